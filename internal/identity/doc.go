@@ -1,0 +1,2 @@
+// Package identity decides which host user a guest is.
+package identity

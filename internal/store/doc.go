@@ -1,0 +1,3 @@
+// Package store keeps content by digest. Bytes are verified on the way in and
+// are immutable afterwards.
+package store

@@ -1,0 +1,78 @@
+package isolation
+
+import (
+	"context"
+	"io"
+
+	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/observe"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// Backend enforces one job at a time in a fresh sandbox. It is safe for
+// concurrent use.
+type Backend interface {
+	// Probe makes a real trial sandbox and reports the controls that held in
+	// it. An error says why none can be made here, with the fix as its hint.
+	Probe(ctx context.Context) (observe.Controls, error)
+
+	// Run returns once the guest and all its descendants are gone and their
+	// output is delivered. Whatever the guest does, and cancellation of ctx,
+	// is a Result. An error means that the backend failed; it is a
+	// fault.NoSuchSymbol if the command does not exist.
+	Run(ctx context.Context, job *Job) (Result, error)
+}
+
+// Job is one authorized call.
+type Job struct {
+	Workload workload.Workload
+	// Root is the host folder that holds a Linux workload's files, and Module
+	// the host file that holds a WASI workload's binary. Both are verified.
+	Root, Module string
+
+	// Argv and Env are complete: a backend adds only PATH and HOME, if absent.
+	Argv, Env []string
+	// Mounts have absolute, clean paths, with no symlink in the host's.
+	Mounts []authority.Mount
+	// Limits has its defaults filled in. The registry enforces OutputBytes.
+	Limits authority.Limits
+	// Required names the limits that the caller set. A backend that cannot
+	// enforce one refuses; a default that it cannot enforce, it only reports.
+	Required []observe.ControlName
+
+	// A nil Stdin is empty. A Read of it may outlast Run. When a write to Stdout
+	// or Stderr fails, the guest's end of that stream is closed.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Input and Reply carry a workload.Call.
+	Input []byte
+	Reply io.Writer
+
+	// Admit blocks until the intent is on disk. A backend prepares the sandbox
+	// first, and starts no code of the guest unless Admit returns nil.
+	Admit func() error
+}
+
+// Ending is why a guest stopped.
+type Ending string
+
+// The ways that a guest ends.
+const (
+	Exited       Ending = "exited"
+	Signalled    Ending = "signal"
+	TimedOut     Ending = "timeout"
+	OutOfMemory  Ending = "out_of_memory"
+	ProcessLimit Ending = "process_limit" // it failed after a fork was refused
+	Stopped      Ending = "stopped"       // the context was cancelled
+)
+
+// Result is a backend's account of one job.
+type Result struct {
+	Ending Ending
+	// ExitCode is the guest's own, or 128 plus the signal that ended it.
+	ExitCode int
+	// Detail is the backend's own words on the ending, such as a WASM trap.
+	Detail   string
+	Controls observe.Controls
+	Usage    observe.Usage
+}

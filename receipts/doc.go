@@ -1,0 +1,2 @@
+// Package receipts is the receipt format and its offline verifier.
+package receipts
