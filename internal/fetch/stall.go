@@ -1,0 +1,51 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+)
+
+var errStalled = errors.New("the server stopped sending")
+
+// stallGuard fails the read of a body that stays silent for too long.
+type stallGuard struct {
+	next  http.RoundTripper
+	limit time.Duration
+}
+
+func (t stallGuard) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancel(req.Context())
+	resp, err := t.next.RoundTrip(req.WithContext(ctx))
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	resp.Request = req
+	resp.Body = &watchedBody{body: resp.Body, limit: t.limit, cancel: cancel}
+	return resp, nil
+}
+
+type watchedBody struct {
+	body   io.ReadCloser
+	limit  time.Duration
+	cancel context.CancelFunc
+}
+
+// Read runs the clock only while it waits, so a slow reader is no stall.
+func (b *watchedBody) Read(p []byte) (int, error) {
+	alarm := time.AfterFunc(b.limit, b.cancel)
+	n, err := b.body.Read(p)
+	if !alarm.Stop() {
+		err = fmt.Errorf("%w for %s", errStalled, b.limit)
+	}
+	return n, err
+}
+
+func (b *watchedBody) Close() error {
+	defer b.cancel()
+	return b.body.Close()
+}

@@ -1,0 +1,116 @@
+package ociclient
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/fetch"
+)
+
+// Options says where registries are.
+type Options struct {
+	// Mirror stands in for Docker Hub, which is then never contacted. It is
+	// HOST[:PORT][/PREFIX], or such a URL.
+	Mirror string
+	// InsecureRegistries are the HOST[:PORT]s that may use plain HTTP, besides
+	// loopback.
+	InsecureRegistries []string
+}
+
+// Client reads registries over shared connections. It is safe for concurrent use.
+type Client struct {
+	options Options
+	http    func() (*http.Client, error)
+}
+
+// New does no work until a repository is read.
+func New(options Options) *Client {
+	return &Client{
+		options: options,
+		http:    sync.OnceValues(func() (*http.Client, error) { return fetch.NewClient(fetch.Options{}) }),
+	}
+}
+
+// Repository reads one repository. It is safe for concurrent use.
+type Repository struct {
+	client *Client
+	ref    Reference
+
+	mu      sync.Mutex
+	session *session
+}
+
+// Repository names ref's repository. It uses no network and reads no login
+// until content is asked for.
+func (c *Client) Repository(ref Reference) *Repository {
+	return &Repository{client: c, ref: ref}
+}
+
+// session is a repository after the registry's authentication handshake.
+type session struct {
+	endpoint
+	login login
+	http  *http.Client
+}
+
+func (r *Repository) connect(ctx context.Context) (*session, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.session != nil {
+		return r.session, nil
+	}
+	target, err := r.client.options.endpoint(r.ref)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := r.client.http()
+	if err != nil {
+		return nil, err
+	}
+	var schemes []name.Option
+	if target.mayUseHTTP {
+		schemes = append(schemes, name.Insecure)
+	}
+	registry, err := name.NewRegistry(target.host, schemes...)
+	if err != nil {
+		return nil, fault.New(fault.Usage, "%w", err)
+	}
+	s := &session{endpoint: target, http: &http.Client{CheckRedirect: plain.CheckRedirect}}
+	if s.login, err = findLogin(ctx, target); err != nil {
+		return nil, err
+	}
+	guarded := httpGuard{plain.Transport, r.client.options, target}
+	scopes := []string{registry.Repo(target.repository).Scope(transport.PullScope)}
+	if s.http.Transport, err = transport.NewWithContext(ctx, registry, s.login.auth, guarded, scopes); err != nil {
+		return nil, s.explain(fetch.Failure(target.url(), err))
+	}
+	r.session = s
+	return s, nil
+}
+
+// explain gives a failure the code and the next step that suit a registry.
+func (s *session) explain(err error) error {
+	failure := fault.From(err)
+	// The handshake's own errors quote the token server's URL and answer.
+	if refusal, ok := errors.AsType[*transport.Error](err); ok {
+		failure = fetch.StatusFailure(refusal.Request.URL, refusal.StatusCode)
+		if failure.Code == fault.NotFound {
+			return failure.WithHint("check that %s is a container registry", s.host)
+		}
+	}
+	switch {
+	case failure.Code == fault.Unauthorized && s.login.problem != nil:
+		return failure.WithHint("no login was sent, because yours could not be read: %v", s.login.problem)
+	case failure.Code == fault.Unauthorized:
+		return failure.WithHint("check the repository's name; if it is private, run `docker login %s`", s.host)
+	case !s.mayUseHTTP && errors.Is(err, http.ErrSchemeMismatch):
+		return failure.WithHint(plainHTTPHint, s.host)
+	}
+	return failure
+}

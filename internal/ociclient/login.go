@@ -1,0 +1,101 @@
+package ociclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/docker/cli/cli/config"
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+)
+
+// login is the credential for a repository. One that cannot be read is no
+// reason to stop a public pull, so the problem is kept for when it matters.
+type login struct {
+	auth    authn.Authenticator
+	problem error
+}
+
+// findLogin gives up when ctx ends, as a credential helper may wait for ever.
+func findLogin(ctx context.Context, target endpoint) (login, error) {
+	found := make(chan login, 1)
+	go func() { found <- searchLoginFiles(target) }()
+	select {
+	case l := <-found:
+		return l, nil
+	case <-ctx.Done():
+		return login{}, ctx.Err()
+	}
+}
+
+// searchLoginFiles differs from authn.DefaultKeychain, which ignores Podman's
+// files whenever Docker has one, and misses Podman's name for Docker Hub.
+func searchLoginFiles(target endpoint) login {
+	var problem error
+	for _, file := range loginFiles() {
+		found, err := readLogin(file, target)
+		if found != (authn.AuthConfig{}) {
+			return login{auth: authn.FromConfig(found)}
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			problem = cmp.Or(problem, err)
+		}
+	}
+	return login{auth: authn.Anonymous, problem: problem}
+}
+
+func loginFiles() []string {
+	home, _ := os.UserHomeDir()
+	under := func(dir string, parts ...string) string {
+		if dir == "" {
+			return ""
+		}
+		return filepath.Join(dir, filepath.Join(parts...))
+	}
+	return []string{
+		os.Getenv("REGISTRY_AUTH_FILE"),
+		under(cmp.Or(os.Getenv("DOCKER_CONFIG"), under(home, ".docker")), config.ConfigFileName),
+		under(os.Getenv("XDG_RUNTIME_DIR"), "containers", "auth.json"),
+		under(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), under(home, ".config")), "containers", "auth.json"),
+	}
+}
+
+func readLogin(file string, target endpoint) (authn.AuthConfig, error) {
+	text, err := os.Open(file)
+	if err != nil {
+		return authn.AuthConfig{}, err
+	}
+	defer text.Close()
+	logins, err := config.LoadFromReader(text)
+	if err != nil {
+		return authn.AuthConfig{}, fmt.Errorf("%s: %w", file, err)
+	}
+	host, keys := target.host, []string{target.host}
+	if host == name.DefaultRegistry {
+		host, keys = hub, []string{authn.DefaultAuthKey, hub}
+	}
+	// Podman can keep a login for one namespace. The longest match wins.
+	for scope := target.repository; scope != "."; scope = path.Dir(scope) {
+		if _, scoped := logins.AuthConfigs[host+"/"+scope]; scoped {
+			keys = []string{host + "/" + scope}
+			break
+		}
+	}
+	for _, key := range keys {
+		found, err := logins.GetAuthConfig(key)
+		auth := authn.AuthConfig{
+			Username: found.Username, Password: found.Password,
+			IdentityToken: found.IdentityToken, RegistryToken: found.RegistryToken,
+		}
+		if err != nil || auth != (authn.AuthConfig{}) {
+			return auth, err
+		}
+	}
+	return authn.AuthConfig{}, nil
+}
