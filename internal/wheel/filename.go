@@ -23,26 +23,27 @@ func Normalize(name string) string {
 	return strings.ToLower(strings.Join(words, "-"))
 }
 
-// Filename is what a wheel's file name says.
-type Filename struct {
-	Name    string // normalized
-	Version string
-	Build   string
+// Identity is a wheel's file name, and what that says.
+type Identity struct {
+	Filename string
+	Name     string // normalized
+	Version  string
+	Build    string
 	// Tag is "python-abi-platform", each of them a set joined by dots.
 	Tag string
 }
 
 // ParseFilename reads "name-version[-build]-python-abi-platform.whl".
-func ParseFilename(filename string) (Filename, error) {
+func ParseFilename(filename string) (Identity, error) {
 	const maxLength = 255 // as on any file system; it also bounds the tag sets
 	stem, isWheel := strings.CutSuffix(filename, ".whl")
 	parts := strings.Split(stem, "-")
 	if !isWheel || len(filename) > maxLength || len(parts) < 5 || len(parts) > 6 ||
 		!ValidName(parts[0]) || strings.Trim(stem, NameCharacters+"+!") != "" {
-		return Filename{}, fault.New(fault.Usage, "%q is not the name of a wheel", filename).
+		return Identity{}, fault.New(fault.Usage, "%q is not the name of a wheel", filename).
 			WithHint("keep the name that the wheel was built with, as NAME-1.0-py3-none-any.whl")
 	}
-	parsed := Filename{Name: Normalize(parts[0]), Version: parts[1], Tag: strings.Join(parts[len(parts)-3:], "-")}
+	parsed := Identity{Filename: filename, Name: Normalize(parts[0]), Version: parts[1], Tag: strings.Join(parts[len(parts)-3:], "-")}
 	if len(parts) == 6 {
 		parsed.Build = parts[2]
 	}
@@ -50,7 +51,7 @@ func ParseFilename(filename string) (Filename, error) {
 }
 
 // Tags expands the compressed tag set.
-func (f Filename) Tags() []string {
+func (f Identity) Tags() []string {
 	pythons, rest, _ := strings.Cut(strings.ToLower(f.Tag), "-")
 	abis, platforms, _ := strings.Cut(rest, "-")
 	var tags []string

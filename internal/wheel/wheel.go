@@ -45,7 +45,13 @@ func Open(archive *os.File) (*Wheel, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := openMetadata(archive, info.Size())
+	return Read(archive, info.Size())
+}
+
+// Read is Open for a wheel that is not a file. It reads the zip directory and a
+// few small entries.
+func Read(archive io.ReaderAt, size int64) (*Wheel, error) {
+	w, err := openMetadata(archive, size)
 	if err != nil {
 		return nil, err
 	}
@@ -57,15 +63,6 @@ func Open(archive *os.File) (*Wheel, error) {
 		return nil, fault.New(fault.Unsupported, "%s has Wheel-Version %q, and only 1.x can be installed", w.Name, version)
 	}
 	return w, w.findScripts()
-}
-
-// ReadMetadata reads no more of a wheel than its directory and METADATA.
-func ReadMetadata(r io.ReaderAt, size int64) (Metadata, error) {
-	w, err := openMetadata(r, size)
-	if err != nil {
-		return Metadata{}, err
-	}
-	return w.Metadata, nil
 }
 
 func openMetadata(r io.ReaderAt, size int64) (*Wheel, error) {

@@ -1,0 +1,2 @@
+// Package pep440 orders Python versions and matches them against specifiers.
+package pep440

@@ -1,0 +1,2 @@
+// Package pep508 reads Python requirements and evaluates their markers.
+package pep508

@@ -1,0 +1,2 @@
+// Package pipconf finds which indexes pip would use, and how it would reach them.
+package pipconf
