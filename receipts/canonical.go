@@ -1,0 +1,50 @@
+package receipts
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/gowebpki/jcs"
+
+	"github.com/capbroker/capbroker/fault"
+)
+
+// MaxBytes is the largest receipt that can be recorded.
+const MaxBytes = 16 << 20
+
+// NewID returns 128 random bits in hex, so that short prefixes tell ids apart.
+func NewID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // documented never to fail
+	return hex.EncodeToString(id[:])
+}
+
+// Canonical returns the receipt as RFC 8785 JSON, the form that is signed. It
+// refuses a receipt that could not be found or read again.
+func (r *Receipt) Canonical() ([]byte, error) {
+	if !isWord(r.ID) {
+		return nil, fault.New(fault.Usage, "receipt id %.80q is not 1 to %d of a-z, 0-9 and -", r.ID, maxWord)
+	}
+	switch r.State {
+	case Completed, Failed, Rejected, Cancelled, Unknown:
+	default:
+		return nil, fault.New(fault.Usage, "receipt %s has the invalid state %q", r.ID, r.State)
+	}
+	text, err := json.Marshal(r)
+	if len(text) > MaxBytes {
+		return nil, fault.New(fault.TooLarge, "receipt %s is %d bytes; the most is %d", r.ID, len(text), MaxBytes)
+	}
+	if err == nil {
+		text, err = jcs.Transform(text)
+	}
+	// RFC 8785 rounds the largest int64 values to this, which no int64 holds.
+	if err == nil && bytes.Contains(text, []byte("9223372036854776000")) {
+		err = json.Unmarshal(text, new(Receipt))
+	}
+	if err != nil {
+		return nil, fault.New(fault.Usage, "receipt %s has no canonical JSON form: %w", r.ID, err)
+	}
+	return text, nil
+}

@@ -1,0 +1,121 @@
+package ledger
+
+import (
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
+)
+
+// intent is the head's sealed entry for one row of the intents table.
+type intent struct {
+	slot   int // names both the row and the file that its owner keeps locked
+	id     string
+	digest string // of the row's receipt
+}
+
+// Begin records that a launch is about to happen, and returns once that is on
+// disk. The receipt is concluded as it should read if this process dies before
+// it calls Append with the same id.
+func (l *Ledger) Begin(r *receipts.Receipt) error {
+	payload, err := r.Canonical()
+	if err != nil {
+		return err
+	}
+	if r.State != receipts.Failed && r.State != receipts.Unknown {
+		return fault.New(fault.Usage, "intent %s is %s, but a run that is cut short is failed or unknown", r.ID, r.State)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	claimed := false
+	err = l.write(true, func(tx *sql.Tx, h *head) error {
+		if h.findIntent(r.ID) >= 0 {
+			return fault.New(fault.Usage, "receipt %s has already been begun", r.ID)
+		}
+		if err := checkUnused(tx, r.ID); err != nil {
+			return err
+		}
+		slot, err := l.claimSlot(r.ID, h.intents)
+		if err != nil {
+			return err
+		}
+		claimed = true
+		h.intents = append(h.intents, intent{slot: slot, id: r.ID, digest: hexDigest(payload)})
+		_, err = tx.Exec(addIntentSQL, slot, string(payload))
+		return err
+	})
+	if err != nil && claimed {
+		l.releaseSlot(r.ID)
+	}
+	return l.explain(err)
+}
+
+// Recover appends the intents whose processes have died, oldest first, and
+// returns them. With none, it is one read. It leaves a read-only log as it is.
+func (l *Ledger) Recover() ([]*receipts.Receipt, error) {
+	if l.readOnly {
+		return nil, nil
+	}
+	h, err := l.readHead(l.db)
+	if err != nil {
+		return nil, l.explain(err)
+	}
+	if dead, err := l.abandoned(h.intents); len(dead) == 0 {
+		return nil, l.explain(err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var recovered []*receipts.Receipt
+	err = l.write(true, func(tx *sql.Tx, h *head) error {
+		// An owner may have finished since the first look, and its slot been reused.
+		dead, err := l.abandoned(h.intents)
+		if err != nil {
+			return err
+		}
+		for _, open := range dead {
+			payload, err := readIntent(tx, open)
+			if err != nil {
+				return err
+			}
+			r := new(receipts.Receipt)
+			if err := json.Unmarshal(payload, r); err != nil {
+				return err
+			}
+			if err := l.appendReceipt(tx, h, open.id, payload); err != nil {
+				return err
+			}
+			recovered = append(recovered, r)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, l.explain(err)
+	}
+	return recovered, nil
+}
+
+func (h *head) findIntent(id string) int {
+	return slices.IndexFunc(h.intents, func(open intent) bool { return open.id == id })
+}
+
+// readIntent returns an intent's receipt only if it is what Begin wrote.
+func readIntent(tx *sql.Tx, open intent) ([]byte, error) {
+	var payload []byte
+	if err := tx.QueryRow(readIntentSQL, open.slot).Scan(&payload); err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return nil, err
+	}
+	if hexDigest(payload) != open.digest {
+		return nil, fault.New(fault.Integrity, "the intent of run %s has been altered or removed", open.id)
+	}
+	return payload, nil
+}
+
+func hexDigest(payload []byte) string {
+	sum := sha256.Sum256(payload)
+	return hex.EncodeToString(sum[:])
+}

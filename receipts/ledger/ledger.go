@@ -1,0 +1,123 @@
+package ledger
+
+import (
+	"database/sql"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/capbroker/capbroker/fault"
+)
+
+// The names in a ledger's folder.
+const (
+	databaseFile = "ledger.db"
+	keyFile      = "ledger.key"
+	countFile    = "ledger.count"
+	slotsFolder  = "live"
+)
+
+// format is the newest database layout that this release knows.
+const format = 1
+
+// Ledger is an open log. Its methods are safe for concurrent use.
+type Ledger struct {
+	dir      string
+	readOnly bool
+	key      *signingKey
+	db       *sql.DB
+
+	mu sync.Mutex // held through each write, and guards slots
+	// slots has the locked file of each intent that this Ledger began, by id.
+	slots map[string]*os.File
+}
+
+// Open opens the log in dir, making it and its signing key on first use. In a
+// folder that cannot be written, the log can still be read and verified.
+func Open(dir string) (*Ledger, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	l := &Ledger{dir: dir, slots: map[string]*os.File{}}
+	if err := l.open(); err != nil {
+		return nil, l.explain(err)
+	}
+	// A process's first Ed25519 operation builds tables for over a millisecond.
+	// Recover and Begin need none, so this is done by the time of Append.
+	go l.key.pair()
+	return l, nil
+}
+
+func (l *Ledger) open() error {
+	if !l.has(keyFile) {
+		if err := l.create(); err != nil {
+			return err
+		}
+	}
+	// SQLite would take an empty file for a new database.
+	if info, err := os.Stat(l.path(databaseFile)); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		return fault.New(fault.Integrity, "%s is missing or empty, but its signing key is there", l.path(databaseFile))
+	}
+	l.readOnly = unix.Access(l.dir, unix.W_OK) != nil
+	l.db = openDatabase(l.path(databaseFile), l.accessMode())
+	err := l.checkFormat()
+	if err == nil {
+		l.key, err = readKey(l.path(keyFile))
+	}
+	if err == nil {
+		_, err = l.readHead(l.db)
+	}
+	if err != nil {
+		_ = l.db.Close()
+	}
+	return err
+}
+
+func (l *Ledger) accessMode() string {
+	switch {
+	case !l.readOnly:
+		return "mode=rw"
+	case l.has(databaseFile + "-wal"):
+		return "mode=ro"
+	default:
+		// Otherwise SQLite would need to make the write-ahead log.
+		return "mode=ro&immutable=1"
+	}
+}
+
+func (l *Ledger) checkFormat() error {
+	var found int
+	if err := l.db.QueryRow("PRAGMA user_version").Scan(&found); err != nil {
+		return err
+	}
+	if found > format {
+		return fault.New(fault.Unsupported, "%s has format %d, and this release of cap reads up to format %d", l.path(databaseFile), found, format).
+			WithHint("upgrade cap")
+	}
+	if found < 1 {
+		return fault.New(fault.Integrity, "%s is not a receipt log", l.path(databaseFile))
+	}
+	return nil
+}
+
+// Close releases the log. Intents that are still open are left to Recover.
+func (l *Ledger) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for id := range l.slots {
+		l.releaseSlot(id)
+	}
+	return l.explain(l.db.Close())
+}
+
+func (l *Ledger) path(name string) string { return filepath.Join(l.dir, name) }
+
+func (l *Ledger) has(name string) bool {
+	_, err := os.Lstat(l.path(name))
+	return err == nil
+}

@@ -1,0 +1,188 @@
+package ledger
+
+import (
+	"cmp"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"strings"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
+)
+
+// Entry is one receipt of the log, whose signature has been checked.
+type Entry struct {
+	Index int64
+	// Bytes is the receipt as it is stored: the payload of its record.
+	Bytes   []byte
+	Receipt *receipts.Receipt
+}
+
+// Query selects receipts.
+type Query struct {
+	// Limit is the most to list. Zero lists all.
+	Limit int
+}
+
+// row is one row of the records table. Nothing in it is trusted.
+type row struct {
+	position int64
+	id       string
+	hashes   []byte
+	record   []byte
+}
+
+func scanRows(rows *sql.Rows, err error) iter.Seq2[*row, error] {
+	return func(yield func(*row, error) bool) {
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer func() { _ = rows.Close() }()
+		for rows.Next() {
+			var r row
+			if err := rows.Scan(&r.position, &r.id, &r.hashes, &r.record); err != nil {
+				yield(nil, unreadable(err))
+				return
+			}
+			if !yield(&r, nil) {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// A listing reads this much at a time, and holds no snapshot while its caller
+// works: a pager left open would stop the write-ahead log from being trimmed.
+const (
+	pageRows  = 256
+	pageBytes = 1 << 20
+)
+
+// List yields the receipts that the log held when it was called, newest first.
+// It ends with a fault.Integrity at a record that is forged or missing.
+func (l *Ledger) List(query Query) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
+		if err := l.list(query, func(e *Entry) bool { return yield(e, nil) }); err != nil {
+			yield(nil, l.explain(err))
+		}
+	}
+}
+
+func (l *Ledger) list(query Query, yield func(*Entry) bool) error {
+	if query.Limit < 0 {
+		return fault.New(fault.Usage, "the limit %d is negative", query.Limit).WithHint("a limit of 0 lists all")
+	}
+	h, err := l.readHead(l.db)
+	if err != nil {
+		return err
+	}
+	// The sealed head has the newest record's hash, and each record has that of
+	// the one before. So a listing is authentic with no signature checked.
+	next, want, listed := h.tree.Size-1, h.tree.Last, 0
+	for next >= 0 {
+		page, err := l.readPage(next, min(cmp.Or(query.Limit, pageRows), pageRows))
+		if err != nil {
+			return err
+		}
+		if len(page) == 0 {
+			return receipts.BadRecord(next, "it is missing")
+		}
+		for _, r := range page {
+			record, err := receipts.ParseRecord(r.record)
+			if err != nil || tlog.RecordHash(r.record) != want {
+				return receipts.BadRecord(next, "it is missing, or is not what was signed")
+			}
+			next, want = next-1, record.Prev
+			if record.Kind != receipts.KindReceipt {
+				continue
+			}
+			entry, err := newEntry(record)
+			if err != nil {
+				return err
+			}
+			if listed++; !yield(entry) || listed == query.Limit {
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) readPage(newest int64, most int) ([]*row, error) {
+	var page []*row
+	size := 0
+	for r, err := range scanRows(l.db.Query(newestSQL, newest+1)) {
+		if err != nil {
+			return nil, err
+		}
+		page = append(page, r)
+		if size += len(r.record); size >= pageBytes || len(page) == most {
+			break
+		}
+	}
+	return page, nil
+}
+
+// Get returns the one receipt whose id starts with idPrefix.
+func (l *Ledger) Get(idPrefix string) (*Entry, error) {
+	entry, err := l.get(strings.ToLower(strings.TrimSpace(idPrefix)))
+	return entry, l.explain(err)
+}
+
+func (l *Ledger) get(prefix string) (*Entry, error) {
+	const listHint = "`cap receipts list` shows the ids"
+	if prefix == "" {
+		return nil, fault.New(fault.Usage, "the receipt id is empty").WithHint(listHint)
+	}
+	pair, err := l.key.pair()
+	if err != nil {
+		return nil, err
+	}
+	var found *receipts.Record
+	for r, err := range scanRows(l.db.Query(byPrefixSQL, prefix)) {
+		if err != nil {
+			return nil, err
+		}
+		record, err := receipts.ParseRecord(r.record)
+		switch {
+		case err != nil || !record.SignedBy(pair.verifier):
+			return nil, receipts.BadRecord(r.position, "it is not what was signed")
+		case !r.describes(record):
+			return nil, receipts.BadRecord(r.position, misfiled)
+		case record.Kind != receipts.KindReceipt:
+		case record.ID == prefix:
+			return newEntry(record)
+		case found != nil:
+			return nil, fault.New(fault.Usage, "more than one receipt id starts with %q, such as %s and %s", prefix, found.ID, record.ID).
+				WithHint("give more of the id")
+		default:
+			found = &record
+		}
+	}
+	if found == nil {
+		return nil, fault.New(fault.NotFound, "no receipt id starts with %.80q", prefix).WithHint(listHint)
+	}
+	return newEntry(*found)
+}
+
+const misfiled = "its row does not agree with what was signed"
+
+func (r *row) describes(record receipts.Record) bool {
+	return r.position == record.Index && r.id == record.ID
+}
+
+func newEntry(record receipts.Record) (*Entry, error) {
+	entry := &Entry{Index: record.Index, Bytes: record.Payload, Receipt: new(receipts.Receipt)}
+	if err := json.Unmarshal(record.Payload, entry.Receipt); err != nil {
+		return nil, fmt.Errorf("read receipt %s: %w", record.ID, err)
+	}
+	return entry, nil
+}

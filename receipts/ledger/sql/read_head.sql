@@ -1,0 +1,3 @@
+SELECT size, edge, checkpoint, intents, seal,
+  (SELECT coalesce(max(position) + 1, 0) FROM records)
+FROM head WHERE one = 1

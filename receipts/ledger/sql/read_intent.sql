@@ -1,0 +1,1 @@
+SELECT receipt FROM intents WHERE slot = ?

@@ -1,0 +1,18 @@
+CREATE TABLE head (
+  one INTEGER PRIMARY KEY,
+  size INTEGER NOT NULL,
+  edge BLOB NOT NULL,
+  checkpoint TEXT NOT NULL,
+  intents TEXT NOT NULL,
+  seal BLOB NOT NULL
+) STRICT;
+CREATE TABLE intents (
+  slot INTEGER PRIMARY KEY,
+  receipt TEXT NOT NULL
+) STRICT;
+CREATE TABLE records (
+  position INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  hashes BLOB NOT NULL,
+  record TEXT NOT NULL
+) STRICT;

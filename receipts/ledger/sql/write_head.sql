@@ -1,0 +1,1 @@
+REPLACE INTO head VALUES (1, ?, ?, ?, ?, ?)

@@ -1,0 +1,109 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
+)
+
+// Verify checks every record against the checkpoint, and everything else in
+// the database against the records or the head's seal. Writers carry on beside
+// it. A broken log is a fault.Integrity that names the first bad record.
+func (l *Ledger) Verify() (receipts.Report, error) {
+	report, err := l.verify()
+	if err != nil {
+		return receipts.Report{}, l.explain(err)
+	}
+	return report, nil
+}
+
+func (l *Ledger) verify() (report receipts.Report, err error) {
+	folder, err := lockFolder(l.dir)
+	if err != nil {
+		return report, err
+	}
+	count, err := l.readCount()
+	unlock(folder)
+	if err != nil {
+		return report, err
+	}
+	// A connection of its own, because one with pages in its cache would not
+	// notice that the file has changed beneath them.
+	db := openDatabase(l.path(databaseFile), l.accessMode())
+	defer func() { _ = db.Close() }()
+	tx, err := db.BeginTx(context.Background(), &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return report, err
+	}
+	defer func() { _ = tx.Rollback() }()
+	h, err := l.readHead(tx)
+	if err != nil {
+		return report, err
+	}
+	if report, err = l.verifyRecords(tx, h); err != nil {
+		return report, err
+	}
+	if err := l.checkCount(count, h); err != nil {
+		return report, err
+	}
+	return report, verifyTables(tx, h)
+}
+
+func (l *Ledger) verifyRecords(tx *sql.Tx, h *head) (receipts.Report, error) {
+	pair, err := l.key.pair()
+	if err != nil {
+		return receipts.Report{}, err
+	}
+	verifier, err := receipts.NewVerifier(pair.public, []byte(h.checkpoint))
+	if err != nil {
+		return receipts.Report{}, err
+	}
+	var next int64
+	for r, err := range scanRows(tx.Query(oldestSQL)) {
+		if err != nil {
+			if err := l.explain(err); fault.Is(err, fault.Integrity) {
+				return receipts.Report{}, verifier.Reject(next, err.Error())
+			}
+			return receipts.Report{}, err
+		}
+		record, hashes, err := verifier.Add(r.record)
+		if err != nil {
+			return receipts.Report{}, err
+		}
+		if !r.describes(record) || !bytes.Equal(r.hashes, hashes) {
+			return receipts.Report{}, verifier.Reject(next, misfiled)
+		}
+		next++
+	}
+	return verifier.Finish()
+}
+
+// verifyTables covers what is not a record: the schema, the intents, and the
+// index that Get relies on.
+func verifyTables(tx *sql.Tx, h *head) error {
+	var (
+		schema, finding string
+		heads, intents  int
+	)
+	if err := tx.QueryRow(surveySQL).Scan(&schema, &heads, &intents); err != nil {
+		return err
+	}
+	if schema != schemaSQL {
+		return fault.New(fault.Integrity, "the receipt log's tables, indexes or triggers have been altered")
+	}
+	for _, open := range h.intents {
+		if _, err := readIntent(tx, open); err != nil {
+			return err
+		}
+	}
+	if heads != 1 || intents != len(h.intents) {
+		return fault.New(fault.Integrity, "the receipt log has a checkpoint or an intent that cap did not write")
+	}
+	if err := tx.QueryRow("PRAGMA integrity_check(1)").Scan(&finding); err != nil || finding == "ok" {
+		return err
+	}
+	return fault.New(fault.Integrity, "the receipt log's database is damaged: %q", finding)
+}
