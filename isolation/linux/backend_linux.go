@@ -1,0 +1,166 @@
+package linux
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/stdio"
+	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/linux/internal/cgroup"
+	"github.com/capbroker/capbroker/isolation/linux/internal/spawn"
+	"github.com/capbroker/capbroker/observe"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// Backend runs Linux workloads.
+type Backend struct {
+	cgroups func() cgroup.Parents
+	// tidying is work that no result waits for: teardown, and one sweep.
+	tidying sync.WaitGroup
+	swept   sync.Once
+	// weaken lets tests show that their proof of a control fails without it.
+	weaken func(*spawn.Spec)
+}
+
+// New returns the backend. It touches nothing until it is used.
+func New() *Backend {
+	return &Backend{cgroups: sync.OnceValue(func() cgroup.Parents { return cgroup.Locate(cgroup.MountPoint) })}
+}
+
+// Close waits until the kernel has torn down every finished sandbox.
+func (b *Backend) Close() error {
+	b.tidying.Wait()
+	return nil
+}
+
+// Probe builds a whole sandbox on an empty root, up to executing a command.
+func (b *Backend) Probe(ctx context.Context) (observe.Controls, error) {
+	root, err := os.MkdirTemp("", "cap-probe-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(root)
+	err = os.Chmod(root, 0o755)
+	for _, dir := range []string{"proc", "dev", "tmp"} {
+		err = errors.Join(err, os.Mkdir(root+"/"+dir, 0o755))
+	}
+	if err != nil {
+		return nil, err
+	}
+	result, err := b.Run(ctx, &isolation.Job{
+		Root: root, Argv: []string{"/absent"}, Limits: authority.Limits{}.WithDefaults(),
+		Stdout: new(bytes.Buffer), Stderr: new(bytes.Buffer), Admit: func() error { return nil },
+	})
+	if !fault.Is(err, fault.NoSuchSymbol) {
+		return nil, errors.Join(err, ctx.Err())
+	}
+	return result.Controls, nil
+}
+
+// Run runs one job in a fresh sandbox.
+func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result, error) {
+	if platform := job.Workload.Platform; !runsHere(platform) {
+		return isolation.Result{}, fault.New(fault.Unsupported, "this is linux/%s, which cannot run %s", runtime.GOARCH, platform).
+			WithHint("leave out --platform, or run it on such a machine")
+	}
+	group, err := b.cgroups().Create(job.Limits)
+	if err != nil {
+		return isolation.Result{}, fault.New(fault.Backend, "%w", err)
+	}
+	defer group.Remove()
+	var pipes stdio.Pipes
+	defer pipes.Close()
+	if err := connect(&pipes, job); err != nil {
+		return isolation.Result{}, err
+	}
+
+	p, err := newPlan(job, group, pipes.Guest)
+	defer p.close()
+	if err != nil {
+		return isolation.Result{}, err
+	}
+	if b.weaken != nil {
+		b.weaken(&p.spec)
+	}
+	sandbox, err := spawn.Start(p.spec)
+	if err != nil {
+		return isolation.Result{}, explain(err, job)
+	}
+	b.swept.Do(func() { b.tidying.Go(b.cgroups().Sweep) })
+	defer b.tidying.Go(sandbox.Close)
+
+	if err := job.Admit(); err != nil {
+		sandbox.Stop()
+		_, _ = sandbox.Wait()
+		return isolation.Result{}, err
+	}
+	result, err := supervise(ctx, job, sandbox, group, &pipes)
+	if err == nil || fault.Is(err, fault.NoSuchSymbol) {
+		result.Controls = p.controls
+	}
+	return result, err
+}
+
+func connect(pipes *stdio.Pipes, job *isolation.Job) error {
+	err := errors.Join(pipes.Feed(job.Stdin), pipes.Drain(job.Stdout), pipes.Drain(job.Stderr))
+	if job.Workload.Convention == workload.Call {
+		err = errors.Join(err, pipes.Feed(bytes.NewReader(job.Input)), pipes.Drain(job.Reply))
+	}
+	if err != nil {
+		return fmt.Errorf("open the guest's streams: %w", err)
+	}
+	return nil
+}
+
+// supervise releases the guest and accounts for its end.
+func supervise(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox, group *cgroup.Group, pipes *stdio.Pipes) (isolation.Result, error) {
+	defer context.AfterFunc(ctx, sandbox.Stop)()
+	began := time.Now()
+	if ctx.Err() == nil {
+		sandbox.Release()
+	}
+	pipes.Start()
+	var watch *memoryWatch
+	if !group.Has(cgroup.Memory) {
+		watch = watchMemory(sandbox, job.Limits.MemoryBytes)
+	}
+	outcome, err := sandbox.Wait()
+	usage := observe.Usage{WallMicros: time.Since(began).Microseconds(), CPUMicros: outcome.CPU.Microseconds(), PeakMemoryBytes: group.PeakMemory()}
+	outOfMemory := watch.stop() || group.OOMKilled()
+	cancelled := ctx.Err() != nil
+	pipes.Wait()
+	if errors.Is(err, unix.ECANCELED) && cancelled {
+		return isolation.Result{Ending: isolation.Stopped, ExitCode: 128 + int(unix.SIGKILL)}, nil
+	}
+	if err != nil {
+		return isolation.Result{}, explain(err, job)
+	}
+
+	result := isolation.Result{Ending: isolation.Exited, ExitCode: outcome.Status.ExitStatus(), Usage: usage}
+	if outcome.Status.Signaled() {
+		signal := outcome.Status.Signal()
+		result.Ending, result.ExitCode, result.Detail = isolation.Signalled, 128+int(signal), unix.SignalName(signal)
+	}
+	killed := outcome.Status.Signal() == unix.SIGKILL
+	switch {
+	case outOfMemory:
+		result.Ending = isolation.OutOfMemory
+	case killed && outcome.TimedOut:
+		result.Ending = isolation.TimedOut
+	case killed && cancelled:
+		result.Ending = isolation.Stopped
+	case result.ExitCode != 0 && group.ForkRefused():
+		result.Ending = isolation.ProcessLimit
+	}
+	return result, nil
+}

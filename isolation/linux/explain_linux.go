@@ -1,0 +1,52 @@
+package linux
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/linux/internal/spawn"
+)
+
+// explain turns a failed set-up into its cause and the fix.
+func explain(err error, job *isolation.Job) error {
+	stage, _ := errors.AsType[*spawn.StageError](err)
+	if stage != nil && stage.Stage == spawn.ExecStage {
+		return explainExec(stage.Errno, job)
+	}
+	failure := fault.New(fault.Backend, "cannot make a sandbox: %w", err)
+	switch {
+	case sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1" && !asRoot() && errors.Is(err, os.ErrPermission):
+		return failure.WithHint("AppArmor withholds user namespaces: give cap a profile that allows `userns`, as docs/sandbox.md shows")
+	case sysctl("kernel/unprivileged_userns_clone") == "0" && !asRoot():
+		return failure.WithHint("user namespaces are off: run `sudo sysctl kernel.unprivileged_userns_clone=1`")
+	case errors.Is(err, unix.ENOSPC):
+		return failure.WithHint("no more namespaces are allowed: raise the user.max_*_namespaces sysctls")
+	case errors.Is(err, unix.ENOSYS), errors.Is(err, unix.EPERM):
+		return failure.WithHint("this needs Linux 5.12 with user namespaces; in a container, see docs/sandbox.md for the options that allow them")
+	}
+	return failure.WithHint("run `cap doctor`")
+}
+
+func explainExec(errno unix.Errno, job *isolation.Job) error {
+	failure := fault.New(fault.NoSuchSymbol, "cannot execute %q: %w", job.Argv[0], errno)
+	var mounted unix.Statfs_t
+	switch {
+	case errno == unix.E2BIG:
+		return fault.New(fault.TooLarge, "%w", failure).WithHint("pass large data on stdin or with --mount")
+	case errno == unix.EACCES && unix.Statfs(job.Root, &mounted) == nil && mounted.Flags&unix.ST_NOEXEC != 0:
+		return fault.New(fault.Backend, "%w", failure).WithHint("CAP_HOME is on a noexec file system: set it to a folder on another")
+	case errno == unix.ENOEXEC:
+		return failure.WithHint("it is a script with no #! line, or a program for another machine")
+	}
+	return failure.WithHint("name an executable that is in the image, with its interpreter")
+}
+
+func sysctl(name string) string {
+	value, _ := os.ReadFile("/proc/sys/" + name)
+	return strings.TrimSpace(string(value))
+}

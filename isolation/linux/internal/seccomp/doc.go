@@ -1,0 +1,2 @@
+// Package seccomp builds the guest's system call allow-list.
+package seccomp

@@ -1,0 +1,138 @@
+package seccomp
+
+import (
+	"maps"
+	"slices"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// Offsets in the kernel's struct seccomp_data. Both architectures are little-endian.
+const (
+	numberOffset = 0
+	archOffset   = 4
+	argsOffset   = 16
+)
+
+// verdict is the code that decides one system call.
+type verdict []bpf.Instruction
+
+func allow() bpf.Instruction { return bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW} }
+
+func refuse(errno unix.Errno) bpf.Instruction {
+	return bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(errno)}
+}
+
+func loadArg(position uint32) bpf.Instruction {
+	return bpf.LoadAbsolute{Off: argsOffset + 8*position, Size: 4}
+}
+
+func unlessBits(position, bits uint32) verdict {
+	return verdict{loadArg(position), bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: bits, SkipTrue: 1}, allow(), refuse(unix.EPERM)}
+}
+
+func onlyIf(position uint32, errno unix.Errno, values ...uint32) verdict {
+	code := verdict{loadArg(position)}
+	for i, value := range values {
+		code = append(code, bpf.JumpIf{Cond: bpf.JumpEqual, Val: value, SkipTrue: uint8(len(values) - i)})
+	}
+	return append(code, refuse(errno), allow())
+}
+
+// verdicts decides the listed calls. The rest answer ENOSYS, on which libraries
+// fall back, as glibc does from clone3, whose flags a filter cannot read.
+func verdicts(pinnedToCPUs bool) map[uint32]verdict {
+	const newNamespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
+		unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
+	table := make(map[uint32]verdict, 300)
+	allowed := verdict{allow()}
+	for _, number := range alwaysAllowed() {
+		table[number] = allowed
+	}
+	table[unix.SYS_CLONE] = unlessBits(0, newNamespaces)
+	table[unix.SYS_UNSHARE] = unlessBits(0, newNamespaces|unix.CLONE_NEWTIME)
+	table[unix.SYS_SOCKETPAIR] = onlyIf(0, unix.EAFNOSUPPORT, unix.AF_UNIX)
+	// AF_VSOCK, for one, is not confined by a network namespace.
+	table[unix.SYS_SOCKET] = onlyIf(0, unix.EAFNOSUPPORT, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
+
+	// A set-id file in a writable grant would run as the caller, on the host.
+	modeArgs := archModeArgs()
+	maps.Copy(modeArgs, map[uint32]uint32{
+		unix.SYS_FCHMOD: 1, unix.SYS_FCHMODAT: 2, unix.SYS_FCHMODAT2: 2, unix.SYS_MKNODAT: 2, unix.SYS_OPENAT: 3,
+	})
+	for number, position := range modeArgs {
+		table[number] = unlessBits(position, unix.S_ISUID|unix.S_ISGID)
+	}
+	// Extended attributes can hold ACLs and file capabilities. Programs expect
+	// that some file systems have none.
+	for _, number := range []uint32{
+		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR,
+		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR,
+	} {
+		table[number] = verdict{refuse(unix.ENOTSUP)}
+	}
+	if !pinnedToCPUs {
+		table[unix.SYS_SCHED_SETAFFINITY] = allowed
+	}
+	return table
+}
+
+// span is a run of call numbers with one verdict. It ends where the next begins.
+type span struct {
+	first uint32
+	code  verdict
+}
+
+func spans(table map[uint32]verdict) []span {
+	var all []span
+	unlisted := verdict{refuse(unix.ENOSYS)}
+	for number := range slices.Max(slices.Collect(maps.Keys(table))) + 2 {
+		code, listed := table[number]
+		if !listed {
+			code = unlisted
+		}
+		if len(all) == 0 || !slices.Equal(all[len(all)-1].code, code) {
+			all = append(all, span{number, code})
+		}
+	}
+	return all
+}
+
+// search is a binary search of the spans. The kernel compiles a filter and
+// dry-runs it for every call number at each install, so its size and depth are
+// paid on every run.
+func search(spans []span) []bpf.Instruction {
+	if len(spans) == 1 {
+		return spans[0].code
+	}
+	middle := len(spans) / 2
+	low, high := search(spans[:middle]), search(spans[middle:])
+	if len(low) > 255 {
+		panic("seccomp: the allow-list has outgrown a conditional jump")
+	}
+	branch := bpf.JumpIf{Cond: bpf.JumpGreaterOrEqual, Val: spans[middle].first, SkipTrue: uint8(len(low))}
+	return slices.Concat([]bpf.Instruction{branch}, low, high)
+}
+
+func program(pinnedToCPUs bool) []bpf.Instruction {
+	return append([]bpf.Instruction{
+		bpf.LoadAbsolute{Off: archOffset, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: auditArch, SkipTrue: 1},
+		bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS},
+		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
+	}, search(spans(verdicts(pinnedToCPUs)))...)
+}
+
+// Filter returns the allow-list. A guest that is pinned to CPUs cannot unpin itself.
+func Filter(pinnedToCPUs bool) (*unix.SockFprog, error) {
+	raw, err := bpf.Assemble(program(pinnedToCPUs))
+	if err != nil {
+		return nil, err
+	}
+	filter := make([]unix.SockFilter, len(raw))
+	for i, r := range raw {
+		filter[i] = unix.SockFilter{Code: r.Op, Jt: r.Jt, Jf: r.Jf, K: r.K}
+	}
+	return &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}, nil
+}

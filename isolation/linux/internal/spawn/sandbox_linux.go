@@ -1,0 +1,212 @@
+package spawn
+
+import (
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Spec is a sandbox to start.
+type Spec struct {
+	// Namespaces are CLONE_NEW flags. User and PID namespaces are always new.
+	Namespaces uint64
+	IDs        IDMap
+	// Cgroup is a cgroup v2 folder for the guest to start in, or nil.
+	Cgroup *os.File
+	// Setup is what the guest's process does first, with every capability in
+	// the new namespaces. Uses lists the broker's descriptors that it needs.
+	Setup *Script
+	Uses  []*os.File
+
+	// Files become the guest's descriptors, from 0.
+	Files []*os.File
+	// Paths are tried in turn until one can be executed.
+	Paths     []string
+	Argv, Env []string
+	Timeout   time.Duration
+}
+
+// ExecStage is the stage of a StageError for a command that cannot be executed.
+const ExecStage = "execute"
+
+// Sandbox is a started init whose guest waits for Release.
+type Sandbox struct {
+	// PID is init's.
+	PID   int
+	init  *child
+	usage unix.Rusage
+	// Closing lifeline ends the sandbox. Init closes done.
+	lifeline, done *os.File
+}
+
+// Start makes the namespaces and lets the guest's process run spec.Setup.
+func Start(spec Spec) (*Sandbox, error) {
+	theirs, sandbox, err := openChannels()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.close()
+	sandbox.init = sandbox.plan(spec, theirs)
+	sandbox.PID, err = start(sandbox.init, "create namespaces")
+	runtime.KeepAlive(spec)
+	if err != nil {
+		sandbox.closeChannels()
+		return nil, err
+	}
+	if err := spec.IDs.write(sandbox.PID); err != nil {
+		sandbox.Close()
+		return nil, err
+	}
+	sandbox.Release()
+	return sandbox, nil
+}
+
+func start(c *child, stage string) (int, error) {
+	pid := clone(&c.args, c)
+	if pid < 0 {
+		return 0, &StageError{Stage: stage, Errno: syscall.Errno(-pid)}
+	}
+	return pid, nil
+}
+
+func (s *Sandbox) plan(spec Spec, ch channels) *child {
+	own := []int{ch.lifeline, ch.done, ch.deadline, ch.children}
+	before := new(Script)
+	before.closeAllBut(append(descriptors(spec.Files, spec.Uses, []*os.File{spec.Cgroup}), own...)...)
+	before.Call("leave the terminal", unix.SYS_SETSID)
+	before.Call("block SIGCHLD", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, onlySIGCHLD(), 0, sigsetSize)
+	resetSignals(before)
+	// Init's working folder would keep the host's file system attached.
+	before.Call("leave the working folder", unix.SYS_CHDIR, "/")
+	before.await(ch.lifeline)
+
+	spec.Setup.await(ch.lifeline)
+	execute(spec, ch.deadline)
+
+	// CLONE_VFORK also keeps the OOM killer from taking the broker for the guest.
+	init := &supervisor{guest: newChild(unix.CLONE_VFORK, spec.Setup), started: new(Script), ended: new(Script)}
+	if spec.Cgroup != nil {
+		init.guest.args.flags |= unix.CLONE_INTO_CGROUP
+		init.guest.args.cgroup = uint64(spec.Cgroup.Fd())
+	}
+	init.watched[watchLifeline] = unix.PollFd{Fd: int32(ch.lifeline)} // a hang-up is always reported
+	init.watched[watchDeadline] = unix.PollFd{Fd: int32(ch.deadline), Events: unix.POLLIN}
+	init.watched[watchChildren] = unix.PollFd{Fd: int32(ch.children), Events: unix.POLLIN}
+	init.started.closeAllBut(own...)
+	init.ended.Call("measure", unix.SYS_GETRUSAGE, unix.RUSAGE_CHILDREN, &s.usage)
+	// Reporting before exit lets the broker go on while the namespaces are torn down.
+	init.ended.Call("report", unix.SYS_CLOSE, ch.done)
+
+	c := newChild(spec.Namespaces|unix.CLONE_NEWUSER|unix.CLONE_NEWPID, before)
+	c.init = init
+	return c
+}
+
+// execute appends the guest's last steps: the deadline, descriptors and command.
+func execute(spec Spec, deadline int) {
+	script := spec.Setup
+	script.Call("set the deadline", unix.SYS_TIMERFD_SETTIME, deadline, 0,
+		&unix.ItimerSpec{Value: unix.NsecToTimespec(spec.Timeout.Nanoseconds())})
+	// A source may stand where another is to go, so all move out of the way first.
+	var moved []*Step
+	for _, fd := range descriptors(spec.Files) {
+		moved = append(moved, script.Call("arrange descriptors", unix.SYS_FCNTL, fd, unix.F_DUPFD, len(spec.Files)))
+	}
+	for target, source := range moved {
+		script.Call("arrange descriptors", unix.SYS_DUP3, source, target)
+	}
+	script.Call("close descriptors", unix.SYS_CLOSE_RANGE, len(spec.Files), -1)
+	script.Call("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, new(unix.Sigset_t), 0, sigsetSize)
+	argv, env := script.word(spec.Argv), script.word(spec.Env)
+	for i, path := range spec.Paths {
+		step := script.Call(ExecStage, unix.SYS_EXECVE, path, argv, env)
+		if i < len(spec.Paths)-1 {
+			step.Tolerate(unix.ENOENT, unix.ENOTDIR, unix.EACCES)
+		}
+	}
+}
+
+// resetSignals undoes what nohup and the like ignore, which survives exec.
+func resetSignals(script *Script) {
+	defaultAction := new([4]uintptr)
+	for signal := unix.SIGHUP; signal <= unix.SIGSYS; signal++ {
+		if signal != unix.SIGKILL && signal != unix.SIGSTOP {
+			script.Call("reset signals", unix.SYS_RT_SIGACTION, int(signal), defaultAction, 0, sigsetSize)
+		}
+	}
+}
+
+func descriptors(lists ...[]*os.File) (fds []int) {
+	for _, files := range lists {
+		for _, file := range files {
+			if file != nil {
+				fds = append(fds, int(file.Fd()))
+			}
+		}
+	}
+	return fds
+}
+
+// Release lets the guest execute its command. If the sandbox has already
+// failed, Wait says why.
+func (s *Sandbox) Release() { _, _ = s.lifeline.Write([]byte{0}) }
+
+// Running reports whether the guest has executed its command.
+func (s *Sandbox) Running() bool { return atomic.LoadUint32(&s.init.init.running) == 1 }
+
+// Stop kills every process in the sandbox. It may be called at any time.
+func (s *Sandbox) Stop() { _ = s.lifeline.Close() }
+
+// Outcome is how a guest ended.
+type Outcome struct {
+	Status   unix.WaitStatus
+	TimedOut bool
+	CPU      time.Duration
+}
+
+// Wait returns when no process but init is left.
+func (s *Sandbox) Wait() (Outcome, error) {
+	_, _ = io.Copy(io.Discard, s.done)
+	init := s.init.init
+	if init.guestPID < 0 {
+		return Outcome{}, &StageError{Stage: "start the guest", Errno: syscall.Errno(-init.guestPID)}
+	}
+	if err := errors.Join(s.init.script.err(), init.guest.script.err(), init.started.err()); err != nil {
+		return Outcome{}, err
+	}
+	outcome := Outcome{
+		Status:   unix.WaitStatus(init.guestStatus),
+		TimedOut: init.watched[watchDeadline].Revents != 0,
+		CPU:      time.Duration(s.usage.Utime.Nano() + s.usage.Stime.Nano()),
+	}
+	if !init.guestReaped {
+		// Init itself was killed. The kernel kills the rest before init can be waited for.
+		outcome.Status = unix.WaitStatus(unix.SIGKILL)
+		waitFor(s.PID, unix.WNOWAIT)
+	}
+	return outcome, nil
+}
+
+// Close stops the sandbox and waits until the kernel has torn it down.
+func (s *Sandbox) Close() {
+	s.closeChannels()
+	waitFor(s.PID, 0)
+	runtime.KeepAlive(s.init)
+}
+
+func (s *Sandbox) closeChannels() {
+	s.Stop()
+	_ = s.done.Close()
+}
+
+func waitFor(pid, options int) {
+	for errors.Is(unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|options, nil), unix.EINTR) {
+		continue
+	}
+}

@@ -1,0 +1,142 @@
+package linux
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/linux/internal/cgroup"
+	"github.com/capbroker/capbroker/isolation/linux/internal/seccomp"
+	"github.com/capbroker/capbroker/isolation/linux/internal/spawn"
+	"github.com/capbroker/capbroker/observe"
+)
+
+const (
+	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	hostname    = "cap"
+)
+
+// plan is a job as system calls. Any that fails stops the guest from starting,
+// so a guest that ran had every control that the plan lists.
+type plan struct {
+	*spawn.Script
+	job      *isolation.Job
+	spec     spawn.Spec
+	controls observe.Controls
+	// opened is what the broker opened for the plan alone.
+	opened []*os.File
+	pinned bool
+}
+
+// newPlan's result must be closed, even with an error.
+func newPlan(job *isolation.Job, group *cgroup.Group, streams []*os.File) (*plan, error) {
+	p := &plan{Script: new(spawn.Script), job: job, controls: observe.Controls{}}
+	if len(job.Argv) == 0 {
+		return p, fault.New(fault.NoSuchSymbol, "the image has no command of its own").WithHint("give one after --")
+	}
+	ids, err := guestIDs(job.Root, job.Workload.User)
+	if err != nil {
+		return p, err
+	}
+	env := withDefault(withDefault(job.Env, "PATH", defaultPath), "HOME", "/tmp")
+	p.spec = spawn.Spec{
+		Namespaces: unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
+		IDs:        ids, Cgroup: group.Folder, Setup: p.Script,
+		Files: streams, Paths: commandPaths(job.Argv[0], env), Argv: job.Argv, Env: env, Timeout: job.Limits.Timeout(),
+	}
+	p.applied(observe.Environment, "only what is bound or granted", 0)
+	p.applied(observe.Deadline, "a timer held by the sandbox's init", float64(job.Limits.TimeoutMillis))
+
+	if err := errors.Join(p.mountRoot(), p.limit(group), p.ownStreams()); err != nil {
+		return p, err
+	}
+	p.isolate()
+	p.dropPrivileges()
+	p.Call("enter the working folder", unix.SYS_CHDIR, cmp.Or(job.Workload.WorkDir, "/"))
+	p.spec.Uses = append(slices.Clone(group.Tasks), p.opened...)
+	return p, p.filterSyscalls()
+}
+
+func (p *plan) close() {
+	for _, file := range p.opened {
+		_ = file.Close()
+	}
+}
+
+func (p *plan) applied(name observe.ControlName, mechanism string, limit float64) {
+	p.controls[name] = observe.Control{Enforced: true, Mechanism: mechanism, Limit: limit}
+}
+
+func (p *plan) isolate() {
+	p.Call("create a cgroup namespace", unix.SYS_UNSHARE, unix.CLONE_NEWCGROUP)
+	p.Call("set the host name", unix.SYS_SETHOSTNAME, hostname, len(hostname))
+	p.Call("clear the domain name", unix.SYS_SETDOMAINNAME, "", 0)
+	p.applied(observe.Namespaces, "user, mount, pid, network, ipc, uts, cgroup", 0)
+
+	loopbackUp := &struct {
+		name  [unix.IFNAMSIZ]byte
+		flags [12]uint16
+	}{[unix.IFNAMSIZ]byte{'l', 'o'}, [12]uint16{unix.IFF_UP}}
+	socket := p.Call("start the loopback device", unix.SYS_SOCKET, unix.AF_UNIX, unix.SOCK_DGRAM)
+	p.Call("start the loopback device", unix.SYS_IOCTL, socket, unix.SIOCSIFFLAGS, loopbackUp)
+	p.applied(observe.Network, "a network namespace with only its own loopback", 0)
+}
+
+func (p *plan) dropPrivileges() {
+	// A newer kernel may have more capabilities than this program has heard of.
+	for capability := range 64 {
+		p.Call("drop capabilities", unix.SYS_PRCTL, unix.PR_CAPBSET_DROP, capability).Tolerate(unix.EINVAL)
+	}
+	p.Call("drop capabilities", unix.SYS_CAPSET,
+		&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, new([2]unix.CapUserData))
+	p.applied(observe.Capabilities, "every set is empty", 0)
+	p.Call("forbid new privileges", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
+	p.applied(observe.NoNewPrivileges, "no_new_privs", 0)
+}
+
+func (p *plan) filterSyscalls() error {
+	filter, err := seccomp.Filter(p.pinned)
+	// SPEC_ALLOW keeps kernels before 5.16 from slowing the guest to protect its own memory.
+	p.Call("install the seccomp filter", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, filter)
+	p.applied(observe.Syscalls, "a seccomp allow-list", 0)
+	return err
+}
+
+func lookup(env []string, name string) (string, bool) {
+	for _, pair := range env {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+func withDefault(env []string, name, value string) []string {
+	if _, set := lookup(env, name); set {
+		return env
+	}
+	return append(slices.Clip(env), name+"="+value)
+}
+
+func commandPaths(command string, env []string) (paths []string) {
+	if strings.Contains(command, "/") || command == "" {
+		return []string{command}
+	}
+	search, _ := lookup(env, "PATH")
+	for dir := range strings.SplitSeq(search, ":") {
+		paths = append(paths, path.Join(dir, command))
+	}
+	return paths
+}
+
+func runsHere(platform string) bool {
+	return platform == "" || strings.HasPrefix(platform+"/", "linux/"+runtime.GOARCH+"/")
+}
