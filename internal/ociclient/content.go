@@ -49,8 +49,8 @@ func (r *Repository) Manifest(ctx context.Context, identifier string) ([]byte, d
 // Blob streams a config or a layer, resuming a download that breaks off. The
 // stream fails unless it has the descriptor's size; the caller checks the digest.
 func (r *Repository) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, error) {
-	if !ValidDigest(blob.Digest) {
-		return nil, fault.New(fault.Integrity, "%s names a blob by %q, which is not a SHA-256 digest", r.ref.Name(), blob.Digest)
+	if err := CheckDigest(blob.Digest, fault.Integrity); err != nil {
+		return nil, err
 	}
 	resp, err := r.get(ctx, fetch.Download, "blobs", blob.Digest.String(), "*/*")
 	if err != nil {

@@ -53,11 +53,7 @@ func ParseReference(text string) (Reference, error) {
 		return ref, nil
 	}
 	ref.Digest = digest.Digest(pinned)
-	if !ValidDigest(ref.Digest) {
-		return Reference{}, fault.New(fault.Usage, "%q is not a SHA-256 digest", pinned).
-			WithHint("write sha256: and all 64 hexadecimal digits, in lower case")
-	}
-	return ref, nil
+	return ref, CheckDigest(ref.Digest, fault.Usage)
 }
 
 // badComponent catches what the library lets by, such as "..", which a server
@@ -70,6 +66,15 @@ func badComponent(component string) bool {
 // which content is stored.
 func ValidDigest(d digest.Digest) bool {
 	return d.Validate() == nil && d.Algorithm() == digest.SHA256
+}
+
+// CheckDigest fails with code unless d is a ValidDigest.
+func CheckDigest(d digest.Digest, code fault.Code) error {
+	if ValidDigest(d) {
+		return nil
+	}
+	return fault.New(code, "%.140q is not a SHA-256 digest", d).
+		WithHint("a digest is sha256: and all 64 hexadecimal digits, in lower case")
 }
 
 // ParsePURL reads a package URL of type oci or docker. It also returns the
