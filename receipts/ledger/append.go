@@ -85,6 +85,10 @@ func (l *Ledger) write(trim bool, change func(*sql.Tx, *head) error) error {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	// A newer release may have upgraded the log since this process opened it.
+	if err := l.checkFormat(tx); err != nil {
+		return err
+	}
 	h, err := l.readHead(tx)
 	if err != nil {
 		return err

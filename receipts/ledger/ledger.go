@@ -65,7 +65,7 @@ func (l *Ledger) open() error {
 	}
 	l.readOnly = unix.Access(l.dir, unix.W_OK) != nil
 	l.db = openDatabase(l.path(databaseFile), l.accessMode())
-	err := l.checkFormat()
+	err := l.checkFormat(l.db)
 	if err == nil {
 		l.key, err = readKey(l.path(keyFile))
 	}
@@ -90,9 +90,9 @@ func (l *Ledger) accessMode() string {
 	}
 }
 
-func (l *Ledger) checkFormat() error {
+func (l *Ledger) checkFormat(in querier) error {
 	var found int
-	if err := l.db.QueryRow("PRAGMA user_version").Scan(&found); err != nil {
+	if err := in.QueryRow("PRAGMA user_version").Scan(&found); err != nil {
 		return err
 	}
 	if found > format {
