@@ -1,0 +1,3 @@
+// Package probe asks an image's interpreter what it is, and works out from the
+// answer which wheels fit it.
+package probe

@@ -1,0 +1,126 @@
+package capture
+
+import (
+	"bytes"
+	"context"
+	"debug/elf"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// Libraries returns the loader and the shared libraries of the host's program
+// binary. It adds those that the plugins need (shared objects that the program
+// opens later, by host path), and those of the optional sonames that the host
+// has. The libraries go beside libc, where a loader looks without being told.
+//
+// The host's loader does the look-up, and runs no code of what it lists.
+func Libraries(ctx context.Context, binary string, plugins, optional []string) (Files, error) {
+	loader, err := loaderOf(binary)
+	if err != nil || loader == "" {
+		return Files{}, err
+	}
+	// The loader splits its list of objects at spaces and colons, so plugins are
+	// named by descriptor: through their folder, which keeps $ORIGIN right.
+	list := exec.CommandContext(ctx, loader, binary)
+	folders := map[string]string{}
+	var preload []string
+	for _, plugin := range plugins {
+		folder, name := filepath.Split(plugin)
+		if folders[folder] == "" {
+			opened, err := os.Open(folder)
+			if err != nil {
+				return nil, err
+			}
+			defer opened.Close()
+			folders[folder] = fmt.Sprintf("/proc/self/fd/%d/", 3+len(list.ExtraFiles))
+			list.ExtraFiles = append(list.ExtraFiles, opened)
+		}
+		preload = append(preload, folders[folder]+name)
+	}
+	list.Env = []string{
+		"LD_PRELOAD=" + strings.Join(append(preload, optional...), " "),
+		"LD_LIBRARY_PATH=" + SearchPath("LD_LIBRARY_PATH"),
+		"LD_TRACE_LOADED_OBJECTS=1",
+	}
+	if strings.HasPrefix(path.Base(loader), "ld-musl-") {
+		list.Args = []string{loader, "--list", binary}
+	}
+	// A library that is missing is missing on the host too; musl's loader then
+	// fails, but only after listing the rest.
+	listing, err := list.Output()
+	if len(listing) == 0 {
+		return nil, fmt.Errorf("list the libraries of %s: %w", binary, err)
+	}
+
+	found := parseListing(string(listing))
+	home := path.Dir(loader)
+	if libc, ok := found["libc.so.6"]; ok {
+		home = defaultFolder(libc)
+	}
+	files := Files{}
+	for soname, source := range found {
+		for folder, alias := range folders {
+			if below, ok := strings.CutPrefix(source, alias); ok {
+				source = folder + below
+			}
+		}
+		files[path.Join(home, soname)] = File{From: source}
+	}
+	files[loader] = File{From: loader}
+	return files, nil
+}
+
+// defaultFolder is one that glibc's loader searches with no cache: that of
+// libc, unless libc was built for one kind of CPU, in a folder below it.
+func defaultFolder(libc string) string {
+	if folder, _, tuned := strings.Cut(libc, "/glibc-hwcaps/"); tuned {
+		return folder
+	}
+	return path.Dir(libc)
+}
+
+// parseListing reads the lines "soname => path (address)".
+func parseListing(listing string) map[string]string {
+	found := map[string]string{}
+	for line := range strings.Lines(listing) {
+		soname, rest, _ := strings.Cut(strings.TrimSpace(line), " => ")
+		end := strings.LastIndex(rest, " (0x")
+		if end > 0 && path.IsAbs(rest) && !strings.Contains(soname, "/") {
+			found[soname] = rest[:end]
+		}
+	}
+	return found
+}
+
+// loaderOf is empty for a static program.
+func loaderOf(binary string) (string, error) {
+	program, err := elf.Open(binary)
+	if err != nil {
+		return "", fmt.Errorf("%s is not a Linux program: %w", binary, err)
+	}
+	defer program.Close()
+	for _, segment := range program.Progs {
+		if segment.Type == elf.PT_INTERP {
+			name, err := io.ReadAll(segment.Open())
+			return string(bytes.TrimRight(name, "\x00")), err
+		}
+	}
+	return "", nil
+}
+
+// SearchPath is the value of a variable such as PATH without its relative
+// entries, through which the current folder could supply a program or library.
+func SearchPath(variable string) string {
+	var absolute []string
+	for _, folder := range filepath.SplitList(os.Getenv(variable)) {
+		if filepath.IsAbs(folder) {
+			absolute = append(absolute, folder)
+		}
+	}
+	return strings.Join(absolute, string(filepath.ListSeparator))
+}
