@@ -2,84 +2,95 @@ package store
 
 import (
 	_ "crypto/sha256" // go-digest needs the hash linked in
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
-	"github.com/google/renameio/v2"
 	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/store/readahead"
 )
 
-// Store is a folder of content. Many processes may use it at once.
-type Store struct{ dir string }
-
-// New names a store. It touches nothing until it is used.
-func New(dir string) *Store { return &Store{dir: dir} }
-
 // Path is where a valid digest's bytes are, if they are stored.
-func (s *Store) Path(d digest.Digest) string {
-	return filepath.Join(s.dir, "blobs", d.Algorithm().String(), d.Encoded())
+func (s *Store) Path(d digest.Digest) string { return s.path(blobsDir, d.Encoded()) }
+
+func storable(d digest.Digest) bool {
+	return d.Validate() == nil && d.Algorithm() == digest.SHA256
 }
 
 // Put stores all of r, or nothing if want is set and the bytes differ from it.
 func (s *Store) Put(r io.Reader, want digest.Digest) (digest.Digest, error) {
-	blobs := filepath.Join(s.dir, "blobs", "sha256")
-	if err := os.MkdirAll(blobs, 0o700); err != nil {
-		return "", err
+	if want != "" && !storable(want) {
+		return "", fault.New(fault.Unsupported, "%.160q is not a SHA-256 digest", want).
+			WithHint(`content is stored by "sha256:" and 64 lower-case hex digits`)
 	}
-	file, err := os.CreateTemp(s.dir, "put-")
+	file, err := s.scratchFile()
 	if err != nil {
 		return "", err
 	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	got, err := digest.FromReader(io.TeeReader(r, file))
+	defer file.discard()
+	written := readahead.New(io.TeeReader(r, &eagerWriter{file: file.File}))
+	defer written.Close()
+	got, err := digest.FromReader(written)
 	if err != nil {
 		return "", err
 	}
 	if want != "" && got != want {
-		return "", fault.New(fault.Integrity, "the bytes hash to %s, not %s", got, want)
+		return "", fault.New(fault.Integrity, "the bytes hash to %s, not %s", got, want).
+			WithHint("nothing was stored; if it happens again, the source has been changed")
 	}
 	if err := file.Sync(); err != nil {
 		return "", err
 	}
-	return got, os.Rename(file.Name(), s.Path(got))
+	// The folder is not synced: a power cut may lose the name, never the bytes behind it.
+	return got, publish(file.Name(), s.Path(got))
+}
+
+// eagerWriter sends a file to the disk while it grows, so that the sync at its
+// end has little left to wait for.
+type eagerWriter struct {
+	file         *os.File
+	sent, unsent int64
+}
+
+func (w *eagerWriter) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	if w.unsent += int64(n); w.unsent >= 4<<20 {
+		startWriteback(w.file, w.sent, w.unsent)
+		w.sent, w.unsent = w.sent+w.unsent, 0
+	}
+	return n, err
 }
 
 // Open fails with fs.ErrNotExist for content that is not stored.
 func (s *Store) Open(d digest.Digest) (*os.File, error) {
-	if d.Validate() != nil {
-		return nil, fs.ErrNotExist
+	if !storable(d) {
+		return nil, fmt.Errorf("%.160q: %w", d, fs.ErrNotExist)
 	}
 	return os.Open(s.Path(d))
 }
 
+func (s *Store) stat(d digest.Digest) (fs.FileInfo, bool) {
+	if !storable(d) {
+		return nil, false
+	}
+	info, err := os.Stat(s.Path(d))
+	return info, err == nil
+}
+
 // Has reports whether d is stored.
 func (s *Store) Has(d digest.Digest) bool {
-	if d.Validate() != nil {
-		return false
+	_, stored := s.stat(d)
+	return stored
+}
+
+// Touch marks content as used, so that GC removes it last.
+func (s *Store) Touch(digests ...digest.Digest) {
+	for _, d := range digests {
+		if info, stored := s.stat(d); stored {
+			markUsed(s.Path(d), info.ModTime())
+		}
 	}
-	_, err := os.Stat(s.Path(d))
-	return err == nil
-}
-
-func (s *Store) memoPath(key string) string {
-	return filepath.Join(s.dir, "memos", digest.FromString(key).Encoded())
-}
-
-// Remember keeps a small result that can be worked out again.
-func (s *Store) Remember(key string, value []byte) error {
-	if err := os.MkdirAll(filepath.Join(s.dir, "memos"), 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(s.memoPath(key), value, 0o600)
-}
-
-// Recall returns what Remember kept.
-func (s *Store) Recall(key string) ([]byte, bool) {
-	value, err := os.ReadFile(s.memoPath(key))
-	return value, err == nil
 }

@@ -1,0 +1,54 @@
+package rootfs
+
+import "github.com/capbroker/capbroker/fault"
+
+// limits bound the work that an archive can cause. docs/store.md states them.
+type limits struct {
+	entries   int   // in one layer, and in one root
+	nameBytes int   // in all the paths and link targets of one layer, or one root
+	steps     int   // through folders and symlinks, to merge one root
+	freeBytes int64 // that a layer of any size may expand to
+	ratio     int64 // by which it may expand beyond that
+	maxBytes  int64 // that no layer may pass
+}
+
+func standardLimits() limits {
+	return limits{
+		entries: 1_000_000, nameBytes: 256 << 20, steps: 100_000_000,
+		freeBytes: 1 << 30, ratio: 200, maxBytes: 64 << 30,
+	}
+}
+
+const (
+	maxPathBytes   = 2048 // half of PATH_MAX, leaving the rest for the store's own path
+	maxNameBytes   = 255
+	maxTargetBytes = 4095
+	maxSymlinks    = 40        // in one path, as in Linux
+	maxZstdWindow  = 128 << 20 // as in the zstd command
+)
+
+func (l limits) expansion(archiveBytes int64) int64 {
+	return min(l.freeBytes+l.ratio*archiveBytes, l.maxBytes)
+}
+
+// admit takes one entry off what is left.
+func (l *limits) admit(nameBytes int) error {
+	l.entries--
+	l.nameBytes -= nameBytes
+	switch {
+	case l.entries < 0:
+		return tooLarge("it has too many entries")
+	case l.nameBytes < 0:
+		return tooLarge("its names are too long in all")
+	}
+	return nil
+}
+
+func tooLarge(format string, args ...any) error {
+	return fault.New(fault.TooLarge, format, args...).WithHint("docs/store.md lists the limits on layers")
+}
+
+func malformed(format string, args ...any) error {
+	return fault.New(fault.Integrity, format, args...).
+		WithHint("if `cap store verify` finds no damage, the layer was built wrongly")
+}

@@ -1,0 +1,53 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// The folders of a store.
+const (
+	blobsDir   = "blobs/sha256"
+	memosDir   = "memos"
+	treesDir   = "trees"
+	cacheDir   = "cache"
+	scratchDir = "tmp"
+)
+
+// Store is a folder of content. Many processes may use it at once.
+type Store struct {
+	dir  string
+	boot func() (string, error)
+}
+
+// New names a store. It touches nothing until it is used.
+func New(dir string) *Store { return &Store{dir: dir, boot: bootID} }
+
+func (s *Store) path(names ...string) string {
+	return filepath.Join(s.dir, filepath.Join(names...))
+}
+
+// CacheDir names a folder for files that their owner can make again. GC counts
+// and removes them one by one. The owner creates the folder, and ends the name
+// of a file in ".tmp" until it is whole.
+func (s *Store) CacheDir(name string) string { return s.path(cacheDir, name) }
+
+// markInterval is how closely the last use of an item is known.
+const markInterval = time.Minute
+
+// markUsed keeps the time of last use as the modification time. It is only a
+// hint to GC, so a read-only store does without.
+func markUsed(path string, marked time.Time) {
+	if now := time.Now(); now.Sub(marked).Abs() > markInterval {
+		_ = os.Chtimes(path, now, now)
+	}
+}
+
+// publish renames something whole into its place.
+func publish(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
+}
