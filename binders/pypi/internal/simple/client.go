@@ -38,6 +38,7 @@ func (c *Client) Files(ctx context.Context, project string) ([]File, error) {
 	for _, index := range c.Indexes {
 		page := index.JoinPath(project + "/")
 		page.User = nil // links are resolved against it
+		page.Path = "/" + strings.TrimPrefix(page.Path, "/") // an index may be a bare host
 		req := c.request(ctx, http.MethodGet, page)
 		req.Header.Set("Accept", accept)
 		resp, err := fetch.Do(c.HTTP, req)
