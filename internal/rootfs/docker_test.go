@@ -77,7 +77,7 @@ func TestDockerGivesTheSameTrees(t *testing.T) {
 			lines, err := dockerTree(t, imageOf(stack.layers...))
 			switch {
 			case stack.unlikeDocker != "":
-				if t.Log(lines, err); err == nil && strings.Join(own(lines), ",") == stack.want {
+				if err == nil && strings.Join(own(lines), ",") == stack.want {
 					t.Errorf("Docker does agree, though %s", stack.unlikeDocker)
 				}
 			case err != nil:

@@ -12,8 +12,8 @@ import (
 	"github.com/capbroker/capbroker/internal/store"
 )
 
-// A folder is a directory that is being filled. Its methods take single names,
-// only create, and follow no symlink.
+// A folder is a directory that is being filled. What its methods write is new
+// and has a single name, so no symlink and no shared file is ever written through.
 type folder struct {
 	file     *os.File
 	fd       int

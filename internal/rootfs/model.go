@@ -31,7 +31,11 @@ func plainFolder() *change { return &change{Entry: store.Entry{Mode: fs.ModeDir 
 type model struct {
 	root  *node
 	layer int // counted from 1
-	left  limits
+	// laidOver is set while the layers of a workload go over its image. Their
+	// folders give way to those that are there, and to symlinks to them, as with
+	// Docker's COPY. Those of the image replace a lower symlink, as in overlayfs.
+	laidOver bool
+	left     limits
 }
 
 func newModel(l limits) *model {
@@ -40,22 +44,21 @@ func newModel(l limits) *model {
 	return &model{root: root, left: l}
 }
 
-// apply replays one layer. If it is laid over an image, its folders give way to
-// the folders that are there, and to symlinks to them, as with Docker's COPY.
+// apply replays one layer, whose bodies are in from.
 func (m *model) apply(ctx context.Context, from folder, changes []change, laidOver bool) error {
-	m.layer++
+	m.layer, m.laidOver = m.layer+1, laidOver
 	for i := range changes {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		if err := m.applyOne(from, &changes[i], laidOver); err != nil {
+		if err := m.applyOne(from, &changes[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *model) applyOne(from folder, c *change, laidOver bool) error {
+func (m *model) applyOne(from folder, c *change) error {
 	if c.Action == opaque {
 		dir, err := m.makeFolders(c.Path)
 		if err == nil {
@@ -83,11 +86,11 @@ func (m *model) applyOne(from folder, c *change, laidOver bool) error {
 		}
 		c, from = target.change, target.from
 	case c.Mode.IsDir() && old.isFolder():
-		if old.touched = m.layer; !laidOver {
+		if old.touched = m.layer; !m.laidOver {
 			old.change = c
 		}
 		return nil
-	case c.Mode.IsDir() && laidOver && old.isSymlink() && m.find(c.Path, true).isFolder():
+	case c.Mode.IsDir() && m.laidOver && old.isSymlink() && m.find(c.Path, true).isFolder():
 		return nil
 	}
 	_, err = m.put(dir, name, c, from)
@@ -128,9 +131,10 @@ func (m *model) prune(dir *node) {
 }
 
 // makeFolders resolves the path of a folder, and makes what is missing of it.
-// A file of a lower layer gives way.
+// What a lower layer has in the way is replaced.
 func (m *model) makeFolders(name string) (*node, error) {
-	return m.walk(name, true, func(dir *node, step string, _ bool) (*node, error) {
+	follow := func(link *node, _ bool) bool { return m.laidOver || link.touched == m.layer }
+	return m.walk(name, follow, func(dir *node, step string, _ bool) (*node, error) {
 		switch n := dir.children[step]; {
 		case n.isFolder():
 			n.touched = m.layer
@@ -144,7 +148,8 @@ func (m *model) makeFolders(name string) (*node, error) {
 
 // find gives nil for a path that leads nowhere.
 func (m *model) find(name string, followLast bool) *node {
-	n, _ := m.walk(name, followLast, func(dir *node, step string, last bool) (*node, error) {
+	follow := func(_ *node, last bool) bool { return followLast || !last }
+	n, _ := m.walk(name, follow, func(dir *node, step string, last bool) (*node, error) {
 		if n := dir.children[step]; n.isFolder() || last && n != nil {
 			return n, nil
 		}
@@ -153,9 +158,11 @@ func (m *model) find(name string, followLast bool) *node {
 	return n
 }
 
-// walk resolves a path as the guest's kernel would. It follows symlinks itself,
-// and calls enter for every other step.
-func (m *model) walk(name string, followLast bool, enter func(dir *node, step string, last bool) (*node, error)) (at *node, err error) {
+// walk resolves a path as the guest's kernel would. It calls enter for every step
+// but the symlinks that it is told to follow.
+func (m *model) walk(name string, follow func(link *node, last bool) bool,
+	enter func(dir *node, step string, last bool) (*node, error),
+) (at *node, err error) {
 	at = m.root
 	for rest, followed := name, 0; rest != ""; {
 		var step string
@@ -167,7 +174,7 @@ func (m *model) walk(name string, followLast bool, enter func(dir *node, step st
 		case step == "" || step == ".":
 		case step == "..":
 			at = at.parent
-		case n.isSymlink() && (rest != "" || followLast):
+		case n.isSymlink() && follow(n, rest == ""):
 			if followed++; followed > maxSymlinks {
 				return nil, malformed("%q leads through too many symlinks", name)
 			}
@@ -185,7 +192,7 @@ func (m *model) walk(name string, followLast bool, enter func(dir *node, step st
 
 // addEssentials gives the root what every sandbox relies on.
 func (m *model) addEssentials() error {
-	m.layer++
+	m.layer, m.laidOver = m.layer+1, true
 	for name, mode := range map[string]fs.FileMode{"proc": 0o555, "dev": 0o755, "tmp": fs.ModeSticky | 0o777} {
 		if !m.root.children[name].isFolder() {
 			if _, err := m.put(m.root, name, &change{Entry: store.Entry{Mode: fs.ModeDir | mode}}, folder{}); err != nil {

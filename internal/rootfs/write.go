@@ -18,9 +18,11 @@ import (
 type writer struct {
 	ctx   context.Context
 	group *errgroup.Group
+	root  folder
 
 	mu      sync.Mutex
 	written []store.Entry
+	copies  map[*change]string
 }
 
 func (b builder) write(ctx context.Context, dir string, root *node) ([]store.Entry, error) {
@@ -28,7 +30,8 @@ func (b builder) write(ctx context.Context, dir string, root *node) ([]store.Ent
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{}
+	defer into.close()
+	w := &writer{root: into, copies: map[*change]string{}}
 	w.group, w.ctx = errgroup.WithContext(ctx)
 	w.group.SetLimit(runtime.GOMAXPROCS(0))
 	w.group.Go(func() error { return w.fill(into, "", root) })
@@ -36,9 +39,8 @@ func (b builder) write(ctx context.Context, dir string, root *node) ([]store.Ent
 	return w.written, err
 }
 
-// fill writes, seals and closes a folder. Its path is empty or ends in a slash.
+// fill writes and seals a folder. Its path is empty or ends in a slash.
 func (w *writer) fill(into folder, path string, dir *node) error {
-	defer into.close()
 	written := make([]store.Entry, 0, len(dir.children))
 	for name, n := range dir.children {
 		if n.Action == omit || strings.HasPrefix(name, markerPrefix) {
@@ -54,7 +56,7 @@ func (w *writer) fill(into folder, path string, dir *node) error {
 		case n.text != "":
 			entry, err = into.writeFile(name, n.Mode, n.Time, strings.NewReader(n.text))
 		default:
-			err = link(into, name, n)
+			err = w.link(into, path, name, n)
 		}
 		if err != nil {
 			return err
@@ -73,27 +75,41 @@ func (w *writer) subfolder(parent folder, path, name string, dir *node) error {
 	if err != nil {
 		return err
 	}
-	fill := func() error { return w.fill(into, path+name+"/", dir) }
+	fill := func() error {
+		defer into.close()
+		return w.fill(into, path+name+"/", dir)
+	}
 	if w.group.TryGo(fill) {
 		return nil
 	}
 	return fill()
 }
 
-// link copies a body that has as many links as the file system allows.
-func link(into folder, name string, file *node) error {
+func (w *writer) link(into folder, path, name string, file *node) error {
 	err := into.link(name, file.from, file.Body)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return damaged(err)
+	case errors.Is(err, unix.EMLINK):
+		return w.linkToCopy(into, path, name, file)
 	}
-	if !errors.Is(err, unix.EMLINK) {
-		return err
+	return err
+}
+
+// linkToCopy is for a body that has all the links that the file system allows.
+// On ext4 busybox, with its 400 names, gets there in 160 roots.
+func (w *writer) linkToCopy(into folder, path, name string, file *node) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if earlier, ok := w.copies[file.change]; ok && into.link(name, w.root, earlier) == nil {
+		return nil
 	}
 	body, err := file.from.open(file.Body, unix.O_RDONLY)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
+	w.copies[file.change] = path + name
 	_, err = into.writeFile(name, file.Mode, file.Time, body)
 	return err
 }
