@@ -1,0 +1,88 @@
+package wasi
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/wasi/internal/worker"
+	"github.com/capbroker/capbroker/observe"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// Backend is an isolation.Backend for workload.WASI.
+type Backend struct{ cacheDir string }
+
+// New keeps compiled code in cacheDir, in a folder for each module that is named
+// by the hex of its digest and may be deleted at any time. That code runs as it
+// is found, so nobody else may be able to write there.
+func New(cacheDir string) *Backend { return &Backend{cacheDir: cacheDir} }
+
+// trialModule exports a _start that returns.
+const trialModule = "\x00asm\x01\x00\x00\x00" + "\x01\x04\x01\x60\x00\x00" + "\x03\x02\x01\x00" +
+	"\x07\x0a\x01\x06_start\x00\x00" + "\x0a\x04\x01\x02\x00\x0b"
+
+// Probe compiles and runs a trial module.
+func (b *Backend) Probe(ctx context.Context) (observe.Controls, error) {
+	folder, err := os.MkdirTemp("", "cap-wasi-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	job := isolation.Job{
+		Workload: workload.Workload{Kind: workload.WASI, Convention: workload.Command},
+		Module:   filepath.Join(folder, "trial.wasm"),
+		Limits:   authority.Limits{}.WithDefaults(),
+		Admit:    func() error { return nil },
+	}
+	if err := os.WriteFile(job.Module, []byte(trialModule), 0o600); err != nil {
+		return nil, err
+	}
+	result, err := b.Run(ctx, &job)
+	if err == nil && (result.Ending != isolation.Exited || result.ExitCode != 0) {
+		return nil, fault.New(fault.Backend, "a trial WASM module ended with %s, status %d", result.Ending, result.ExitCode)
+	}
+	return result.Controls, err
+}
+
+// Run loads the module in a new worker while the job waits to be admitted.
+func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result, error) {
+	order, err := b.order(job)
+	if err != nil {
+		return isolation.Result{}, err
+	}
+	return supervise(ctx, job, order)
+}
+
+func (b *Backend) order(job *isolation.Job) (order *worker.Order, err error) {
+	if job.Workload.Kind != workload.WASI {
+		return nil, fault.New(fault.Unsupported, "the WASI backend cannot run a %q workload", job.Workload.Kind)
+	}
+	bounds := worker.Bounds(job.Limits)
+	for _, name := range job.Required {
+		if control := bounds[name]; !control.Enforced {
+			return nil, fault.New(fault.Unsupported, "the %s limit cannot be enforced on WASM: %s", name, control.Mechanism).
+				WithHint("leave that limit out, or raise it")
+		}
+	}
+	order = &worker.Order{Argv: asBytes(job.Argv), Env: asBytes(job.Env), Mounts: job.Mounts, Limits: job.Limits}
+	if job.Workload.Convention == workload.Call {
+		order.Symbol, order.Input = job.Workload.Symbol, job.Input
+	}
+	// The worker does not share the broker's working folder.
+	if order.Module, err = filepath.Abs(job.Module); err == nil && job.Workload.Module.Validate() == nil {
+		order.Cache, err = filepath.Abs(filepath.Join(b.cacheDir, job.Workload.Module.Encoded()))
+	}
+	return order, err
+}
+
+func asBytes(words []string) [][]byte {
+	raw := make([][]byte, len(words))
+	for i, word := range words {
+		raw[i] = []byte(word)
+	}
+	return raw
+}

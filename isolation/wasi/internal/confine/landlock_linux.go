@@ -1,0 +1,78 @@
+package confine
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/capbroker/capbroker/authority"
+)
+
+const (
+	// Older versions of Landlock cannot forbid truncation, or allow a rename between folders.
+	oldestLandlock = 3
+	// From this version on, one call restricts every thread.
+	threadSyncLandlock = 8
+
+	everyRight = unix.LANDLOCK_ACCESS_FS_TRUNCATE<<1 - 1
+	fileRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	readRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
+	editRights = fileRights | readRights | unix.LANDLOCK_ACCESS_FS_REFER |
+		unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE |
+		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SYM
+)
+
+func restrictFiles(mounts []authority.Mount) error {
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 || version < oldestLandlock {
+		return fmt.Errorf("the kernel has no Landlock of version %d or later", oldestLandlock)
+	}
+	handled := unix.LandlockRulesetAttr{Handled_access_fs: everyRight}
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
+	if errno != 0 {
+		return os.NewSyscallError("landlock_create_ruleset", errno)
+	}
+	defer unix.Close(int(ruleset))
+	for _, mount := range mounts {
+		if err := allow(ruleset, mount); err != nil {
+			return os.NewSyscallError("landlock_add_rule", err)
+		}
+	}
+	if version >= threadSyncLandlock {
+		_, _, errno = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, unix.LANDLOCK_RESTRICT_SELF_TSYNC, 0)
+	} else if _, _, errno = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0); errno == 0 {
+		_, _, errno = syscall.AllThreadsSyscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0)
+	}
+	if errno != 0 {
+		// A program built with cgo cannot reach all its threads.
+		return os.NewSyscallError("landlock_restrict_self on every thread", errno)
+	}
+	return nil
+}
+
+func allow(ruleset uintptr, mount authority.Mount) error {
+	fd, err := unix.Open(mount.Host, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return err
+	}
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: readRights, Parent_fd: int32(fd)}
+	if mount.Writable {
+		rule.Allowed_access = editRights
+	}
+	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		rule.Allowed_access &= fileRights
+	}
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	if errno != 0 {
+		return errno
+	}
+	return nil
+}

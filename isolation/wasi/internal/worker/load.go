@@ -1,0 +1,92 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/wasmfile"
+	"github.com/capbroker/capbroker/isolation/wasi/internal/grantfs"
+)
+
+const (
+	features     = api.CoreFeaturesV2 | experimental.CoreFeaturesExtendedConst | experimental.CoreFeaturesTailCall
+	maxCompilers = 4
+)
+
+// guest is a module that is ready to start, and of which nothing has run.
+type guest struct {
+	engine wazero.Runtime
+	code   wazero.CompiledModule
+	config wazero.ModuleConfig
+}
+
+func (w *worker) load(ctx context.Context, binary []byte) (*guest, error) {
+	config, err := moduleConfig(&w.order)
+	if err != nil {
+		return nil, err
+	}
+	g := &guest{config: config}
+	compile := func(folder string, cached bool) error { return g.compile(ctx, binary, folder, cached) }
+	// A cache that cannot be used, as on a full disk, costs only time.
+	if w.order.Cache == "" || cacheEntry(w.order.Cache).use(compile) != nil {
+		if err := compile("", false); err != nil {
+			return nil, fault.New(fault.Unsupported, "the WASM module cannot be compiled: %.500q", err.Error()).
+				WithHint("build it for plain wasm32-wasip1, without threads or exceptions")
+		}
+	}
+	if _, isCommand := g.code.ExportedFunctions()[wasmfile.Start]; !isCommand && w.order.Symbol == "" {
+		return nil, fault.New(fault.NoSuchSymbol, "the module exports no %s", wasmfile.Start).WithHint("name an export with --symbol")
+	}
+	if err := g.link(ctx); err != nil {
+		return nil, err
+	}
+	return g, w.memory.reserve(linearLimit(w.order.Limits.MemoryBytes))
+}
+
+func (g *guest) compile(ctx context.Context, binary []byte, cacheFolder string, cached bool) (err error) {
+	config := wazero.NewRuntimeConfig().WithCoreFeatures(features).WithDebugInfoEnabled(false)
+	if cacheFolder != "" {
+		cache, err := wazero.NewCompilationCacheWithDir(cacheFolder)
+		if err != nil {
+			return err
+		}
+		config = config.WithCompilationCache(cache)
+	}
+	if !cached {
+		debug.SetGCPercent(100)
+		defer debug.FreeOSMemory()
+		defer debug.SetGCPercent(-1)
+	}
+	g.engine = wazero.NewRuntimeWithConfig(ctx, config)
+	g.code, err = g.engine.CompileModule(experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)), binary)
+	return err
+}
+
+func moduleConfig(order *Order) (wazero.ModuleConfig, error) {
+	files, err := grantfs.Open(order.Mounts)
+	if err != nil {
+		return nil, err
+	}
+	argv := make([]string, len(order.Argv))
+	for i, word := range order.Argv {
+		argv[i] = string(word)
+	}
+	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().
+		WithArgs(argv...).WithFSConfig(files).
+		WithStdin(os.Stdin).WithStdout(os.Stdout).WithStderr(os.Stderr).
+		WithSysWalltime().WithSysNanotime().WithSysNanosleep().WithRandSource(rand.Reader)
+	for _, pair := range order.Env {
+		name, value, _ := bytes.Cut(pair, []byte("="))
+		config = config.WithEnv(string(name), string(value))
+	}
+	return config, nil
+}

@@ -1,0 +1,104 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"runtime"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/isolation/wasi/internal/confine"
+)
+
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == Name {
+		w := worker{reports: json.NewEncoder(os.NewFile(reportsFD, "reports")), admitted: make(chan struct{})}
+		report, err := w.work(context.Background())
+		if err != nil {
+			report = Report{Failure: fault.From(err)}
+		}
+		w.finish(report)
+	}
+}
+
+// Environment is all that a worker is started with. It needs a second processor
+// for the watchdog, and collects garbage only when it chooses to: see collector.
+func Environment() []string {
+	return []string{"GOGC=off", "GOMAXPROCS=" + strconv.Itoa(min(max(runtime.GOMAXPROCS(0), 2), maxCompilers))}
+}
+
+type worker struct {
+	order    Order
+	admitted chan struct{}
+	stage    atomic.Pointer[stage]
+	memory   linearMemory
+
+	reporting sync.Mutex
+	reports   *json.Encoder
+}
+
+func (w *worker) work(ctx context.Context) (Report, error) {
+	orders := os.NewFile(ordersFD, "orders")
+	if err := w.order.receive(orders); err != nil {
+		return Report{}, err
+	}
+	if err := closeInherited(); err != nil {
+		return Report{}, err
+	}
+	binary, err := os.ReadFile(w.order.Module)
+	if err != nil {
+		return Report{}, err
+	}
+	w.stage.Store(loading(&w.order, len(binary)))
+	go w.watch(orders)
+
+	guest, err := w.load(ctx, binary)
+	if err != nil {
+		return Report{}, err
+	}
+	held := heapBytes()
+	<-w.admitted
+	confine.KillAfter(w.order.Limits.Timeout() + Grace)
+	controls := describe(w.order.Limits, len(w.order.Mounts) > 0, confine.Process(w.order.Mounts))
+	w.stage.Store(running(w.order.Limits, held))
+
+	w.reporting.Lock()
+	err = w.reports.Encode(Report{Controls: controls})
+	w.reporting.Unlock()
+	if err != nil {
+		return Report{}, err
+	}
+	return w.run(ctx, guest), nil
+}
+
+// finish sends the last report and ends the process. The first caller wins.
+func (w *worker) finish(report Report) {
+	w.reporting.Lock()
+	if report.Failure == nil {
+		current := w.stage.Load()
+		report.Wall, report.PeakMemoryBytes = time.Since(current.began), w.memoryInUse(current)
+	}
+	_ = w.reports.Encode(report)
+	syscall.Exit(0)
+}
+
+// closeInherited closes what the broker itself inherited and so passed on.
+// Whatever this process opened is marked close-on-exec.
+func closeInherited() error {
+	entries, err := os.ReadDir(descriptorFolder)
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > reportsFD {
+			if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
+				_ = unix.Close(fd)
+			}
+		}
+	}
+	return err
+}

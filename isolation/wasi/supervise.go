@@ -1,0 +1,149 @@
+package wasi
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/stdio"
+	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/wasi/internal/worker"
+	"github.com/capbroker/capbroker/observe"
+)
+
+// maxReportBytes is far above what an honest worker sends.
+const maxReportBytes = 1 << 20
+
+// process is the broker's hold on one worker.
+type process struct {
+	*os.Process
+	streams         stdio.Pipes
+	orders, reports *os.File
+}
+
+func supervise(ctx context.Context, job *isolation.Job, order *worker.Order) (isolation.Result, error) {
+	// On Linux the worker dies with the thread that started it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var p process
+	defer p.close()
+	if err := p.start(job); err != nil {
+		return isolation.Result{}, fault.New(fault.Backend, "start the WASM worker: %w", err)
+	}
+	defer context.AfterFunc(ctx, p.kill)()
+
+	// A write fails only if the worker is gone, and then its ending says why.
+	_ = order.Send(p.orders)
+	if err := job.Admit(); err != nil {
+		p.kill()
+		_, _ = p.Wait()
+		return isolation.Result{}, err
+	}
+	if ctx.Err() == nil {
+		_, _ = p.orders.Write([]byte{1})
+	}
+	p.streams.Start()
+
+	controls, last := p.follow(job.Limits.Timeout())
+	state, err := p.Wait()
+	p.streams.Wait()
+	if err != nil {
+		return isolation.Result{}, err
+	}
+	return conclude(ctx, job, controls, last, state)
+}
+
+func (p *process) start(job *isolation.Job) error {
+	program, err := worker.Executable()
+	if err != nil {
+		return err
+	}
+	err = errors.Join(p.streams.Feed(job.Stdin), p.streams.Drain(cmp.Or(job.Stdout, io.Discard)), p.streams.Drain(cmp.Or(job.Stderr, io.Discard)))
+	if err != nil {
+		return err
+	}
+	var theirOrders, theirReports *os.File
+	if theirOrders, p.orders, err = os.Pipe(); err != nil {
+		return err
+	}
+	defer theirOrders.Close()
+	if p.reports, theirReports, err = os.Pipe(); err != nil {
+		return err
+	}
+	defer theirReports.Close()
+	p.Process, err = os.StartProcess(program, []string{worker.Name}, &os.ProcAttr{
+		Dir:   "/",
+		Env:   worker.Environment(),
+		Files: append(p.streams.Guest, theirOrders, theirReports),
+		Sys:   worker.Attributes(),
+	})
+	return err
+}
+
+func (p *process) kill() { _ = p.Kill() }
+
+func (p *process) close() {
+	p.streams.Close()
+	_ = p.orders.Close()
+	_ = p.reports.Close()
+}
+
+// follow reads the worker's reports. The controls are nil if the guest never
+// started, and the last report has no ending if the worker was killed.
+func (p *process) follow(timeout time.Duration) (controls observe.Controls, last worker.Report) {
+	reports := json.NewDecoder(io.LimitReader(p.reports, maxReportBytes))
+	var first worker.Report
+	if reports.Decode(&first) != nil || first.Controls == nil {
+		return nil, first
+	}
+	began := time.Now()
+	defer time.AfterFunc(timeout+worker.Grace, p.kill).Stop()
+	if reports.Decode(&last) != nil {
+		last = worker.Report{Wall: time.Since(began)}
+	}
+	// Nothing that the worker said is a reason to wait for it without a deadline.
+	p.kill()
+	return first.Controls, last
+}
+
+func conclude(ctx context.Context, job *isolation.Job, controls observe.Controls, last worker.Report, state *os.ProcessState) (isolation.Result, error) {
+	result := isolation.Result{
+		Ending: last.Ending, ExitCode: last.ExitCode, Detail: last.Detail, Controls: controls,
+		Usage: observe.Usage{
+			WallMicros:      last.Wall.Microseconds(),
+			CPUMicros:       (state.UserTime() + state.SystemTime()).Microseconds(),
+			PeakMemoryBytes: last.PeakMemoryBytes,
+		},
+	}
+	status := state.Sys().(syscall.WaitStatus)
+	switch {
+	case last.Failure != nil:
+		return isolation.Result{}, last.Failure
+	case last.Reply != nil && job.Reply != nil:
+		_, _ = job.Reply.Write(last.Reply) // a refusal is the caller's own doing, as with the streams
+		return result, nil
+	case last.Ending != "":
+		return result, nil
+	case ctx.Err() != nil:
+		result.Ending = isolation.Stopped
+	case controls == nil || !status.Signaled():
+		return isolation.Result{}, fault.New(fault.Backend, "the WASM worker failed: %s", state).
+			WithHint("its last words, if any, are on the guest's stderr")
+	case status.Signal() == syscall.SIGKILL && last.Wall >= job.Limits.Timeout():
+		result.Ending = isolation.TimedOut
+	default:
+		result.Ending, result.Detail = isolation.Signalled, status.Signal().String()
+	}
+	result.ExitCode = 128 + int(syscall.SIGKILL)
+	if status.Signaled() {
+		result.ExitCode = 128 + int(status.Signal())
+	}
+	return result, nil
+}
