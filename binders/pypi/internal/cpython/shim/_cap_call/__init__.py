@@ -4,6 +4,7 @@ Start-up is most of a call's time. So this package imports only what Python has
 already loaded, and anything else where a call turns out to need it.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -46,17 +47,17 @@ def call(name: str) -> object:
     return value
 
 
-def files_are_open() -> bool:
-    try:
-        # The listing itself takes one descriptor besides the standard three.
-        return len(os.listdir("/proc/self/fd")) > 4
-    except OSError:
-        return True
+def shorten_exit() -> None:
+    """Skips the last search for garbage, most of an exit's time, unless it might flush a file."""
+    # The listing itself takes one descriptor besides the standard three.
+    if len(os.listdir("/proc/self/fd")) <= 4:
+        gc.freeze()
 
 
 def main() -> None:
     del sys.argv[0]
     channel = Channel()
+    atexit.register(shorten_exit)  # it runs after the function's threads and its own handlers
     status = 0
     try:
         reply = results.encode("value", call(sys.argv[0]))
@@ -69,8 +70,4 @@ def main() -> None:
         described = error.reply if isinstance(error, Refusal) else describe(error)
         reply = results.encode("exception", described)
     channel.send(reply)
-    if not files_are_open():
-        # Exit still joins threads, runs atexit and flushes the streams. It skips the search
-        # for garbage, which could only matter to a file that is open.
-        gc.freeze()
     sys.exit(status)

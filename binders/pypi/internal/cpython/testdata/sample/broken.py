@@ -1,0 +1,1 @@
+import absent_dependency  # type: ignore[import-not-found]  # noqa: F401
