@@ -19,24 +19,17 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-// tester is what testing.T, testing.B and rapid.T share.
-type tester interface {
-	Helper()
-	Fatalf(format string, args ...any)
-	Cleanup(func())
-}
-
-func must(t tester, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
 }
 
-func wantFault(t tester, err error, code fault.Code, text string) {
+func wantFault(t testing.TB, err error, code fault.Code, text string) {
 	t.Helper()
 	if !fault.Is(err, code) || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got %#v, want a fault %s that says %q", err, code, text)
+		t.Fatalf("got %v, want a fault %s that says %q", err, code, text)
 	}
 }
 
@@ -69,7 +62,7 @@ func interrupted(id string) *receipts.Receipt {
 	return r
 }
 
-func open(t tester, dir string) *Ledger {
+func open(t testing.TB, dir string) *Ledger {
 	t.Helper()
 	l, err := Open(dir)
 	must(t, err)
@@ -78,7 +71,7 @@ func open(t tester, dir string) *Ledger {
 }
 
 // fill appends n receipts, a thousand to a transaction.
-func fill(t tester, l *Ledger, n int) {
+func fill(t testing.TB, l *Ledger, n int) {
 	t.Helper()
 	for ; n > 0; n -= 1000 {
 		must(t, l.write(true, func(tx *sql.Tx, h *head) error {
@@ -91,6 +84,29 @@ func fill(t tester, l *Ledger, n int) {
 			return nil
 		}))
 	}
+}
+
+// appendOtherKind adds a record as a later release might.
+func appendOtherKind(t testing.TB, l *Ledger, id string) {
+	t.Helper()
+	pair, err := l.key.pair()
+	must(t, err)
+	must(t, l.write(true, func(tx *sql.Tx, h *head) error {
+		record := receipts.Record{ID: id, Index: h.tree.Size, Kind: "other-kind", Payload: []byte(`{"state":7}`), Prev: h.tree.Last}
+		stored, err := record.Sign(pair.signer)
+		must(t, err)
+		_, err = tx.Exec(addRecordSQL, record.Index, id, h.tree.Append(stored), string(stored))
+		return errors.Join(err, h.sign(l.key))
+	}))
+}
+
+func storedRows(t testing.TB, l *Ledger) (rows []*row) {
+	t.Helper()
+	for r, err := range scanRows(l.db.Query(oldestSQL)) {
+		must(t, err)
+		rows = append(rows, r)
+	}
+	return rows
 }
 
 // closedLog returns a folder with n receipts, all in the database file, and
@@ -109,7 +125,7 @@ func closedLog(t testing.TB, n int, intents ...string) string {
 }
 
 // edit runs SQL on the database as any other SQLite program would.
-func edit(t tester, dir, statement string, args ...any) {
+func edit(t testing.TB, dir, statement string, args ...any) {
 	t.Helper()
 	db, err := sql.Open("sqlite", filepath.Join(dir, databaseFile)+"?_sync=off")
 	must(t, err)
@@ -118,7 +134,7 @@ func edit(t tester, dir, statement string, args ...any) {
 	must(t, err)
 }
 
-func copyLog(t tester, dir string) string {
+func copyLog(t testing.TB, dir string) string {
 	t.Helper()
 	copied, err := os.MkdirTemp("", "ledger")
 	must(t, err)
@@ -127,14 +143,14 @@ func copyLog(t tester, dir string) string {
 	return copied
 }
 
-func readFile(t tester, path ...string) []byte {
+func readFile(t testing.TB, path ...string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(path...))
 	must(t, err)
 	return content
 }
 
-func writeFile(t tester, dir, name string, content []byte) {
+func writeFile(t testing.TB, dir, name string, content []byte) {
 	t.Helper()
 	must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 }
@@ -149,7 +165,7 @@ func listAll(l *Ledger, query Query) (entries []*Entry, err error) {
 	return entries, nil
 }
 
-func wantRecords(t tester, l *Ledger, n int) {
+func wantRecords(t testing.TB, l *Ledger, n int) {
 	t.Helper()
 	report, err := l.Verify()
 	if err != nil || report.Records != int64(n) {

@@ -40,7 +40,11 @@ func (l *Ledger) readHead(from querier) (*head, error) {
 		seal []byte
 		h    head
 	)
-	err := from.QueryRow(readHeadSQL).Scan(&row.size, &row.edge, &row.checkpoint, &row.intents, &seal, &h.end)
+	found := from.QueryRow(readHeadSQL)
+	if err := found.Err(); err != nil {
+		return nil, err
+	}
+	err := found.Scan(&row.size, &row.edge, &row.checkpoint, &row.intents, &seal, &h.end)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, fault.New(fault.Integrity, "the receipt log's checkpoint has been removed")
 	}
