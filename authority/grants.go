@@ -23,3 +23,17 @@ func (g Grants) Empty() bool { return len(g.Mounts) == 0 && len(g.Env) == 0 }
 func (g Grants) ChangesWorld() bool {
 	return slices.ContainsFunc(g.Mounts, func(m Mount) bool { return m.Writable })
 }
+
+// Effects lists what the grants allow.
+func (g Grants) Effects() (effects []Effect) {
+	if len(g.Env) > 0 {
+		effects = append(effects, EnvironmentRead)
+	}
+	if len(g.Mounts) > 0 {
+		effects = append(effects, FilesystemRead)
+	}
+	if g.ChangesWorld() {
+		effects = append(effects, FilesystemWrite)
+	}
+	return effects
+}

@@ -3,6 +3,8 @@ package authority
 import (
 	"cmp"
 	"time"
+
+	"github.com/capbroker/capbroker/fault"
 )
 
 // Limits bounds one run. A zero field takes its default.
@@ -31,4 +33,27 @@ func (l Limits) WithDefaults() Limits {
 // Timeout is how long the guest may run.
 func (l Limits) Timeout() time.Duration {
 	return time.Duration(l.TimeoutMillis) * time.Millisecond
+}
+
+// Check refuses limits under which nothing could run, and those too large to
+// be recorded exactly.
+func (l Limits) Check() error {
+	const pebibyte = 1 << 50
+	l = l.WithDefaults()
+	for _, limit := range []struct {
+		name, bounds string
+		holds        bool
+	}{
+		{"timeout", "1 ms to a year", l.TimeoutMillis >= 1 && l.TimeoutMillis <= 366*24*3600*1000},
+		{"memory", "1 MiB to 1 PiB", l.MemoryBytes >= 1<<20 && l.MemoryBytes <= pebibyte},
+		{"pids", "1 to 1,000,000", l.Pids >= 1 && l.Pids <= 1_000_000},
+		{"cpus", "0.01 to 4,096", l.CPUs >= 0.01 && l.CPUs <= 4096},
+		{"scratch", "4 KiB to 1 PiB", l.ScratchBytes >= 4<<10 && l.ScratchBytes <= pebibyte},
+		{"output", "1 byte to 1 PiB", l.OutputBytes >= 0 && l.OutputBytes <= pebibyte},
+	} {
+		if !limit.holds {
+			return fault.New(fault.Usage, "the %s limit is out of range", limit.name).WithHint("it can be %s", limit.bounds)
+		}
+	}
+	return nil
 }

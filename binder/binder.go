@@ -44,6 +44,10 @@ type Request struct {
 	// locator. The binder binds exactly that content again, wherever the
 	// locator now points, and uses no network for what is already stored.
 	Pins []workload.Material `json:"pins,omitempty"`
+	// Locked makes the registry refuse any content that Pins does not name.
+	Locked bool `json:"locked,omitempty"`
+	// Refresh resolves the locator again, however recently it was resolved.
+	Refresh bool `json:"refresh,omitempty"`
 	// Offline forbids the network: what is not stored is a fault.Offline.
 	Offline bool `json:"offline,omitempty"`
 	// Describe asks for a binding that is read and never run. It needs no entry

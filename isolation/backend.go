@@ -2,6 +2,8 @@ package isolation
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 
 	"github.com/capbroker/capbroker/authority"
@@ -76,3 +78,10 @@ type Result struct {
 	Controls observe.Controls
 	Usage    observe.Usage
 }
+
+// NotStarted marks a backend's error as one after which it is certain that no
+// code of the guest ran. Errors before Admit need no mark.
+func NotStarted(err error) error { return fmt.Errorf("%w%.0w", err, ErrNotStarted) }
+
+// ErrNotStarted is in the chain of an error from NotStarted.
+var ErrNotStarted = errors.New("the guest did not start")

@@ -143,7 +143,7 @@ func supervise(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox, 
 		return isolation.Result{Ending: isolation.Stopped, ExitCode: 128 + int(unix.SIGKILL)}, nil
 	}
 	if err != nil {
-		return isolation.Result{}, explain(err, job)
+		return isolation.Result{}, isolation.NotStarted(explain(err, job))
 	}
 
 	result := isolation.Result{Ending: isolation.Exited, ExitCode: outcome.Status.ExitStatus(), Usage: usage}

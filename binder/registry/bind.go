@@ -1,0 +1,161 @@
+package registry
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/wasmfile"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// Target is what to bind. Its Pins come from a lock.
+type Target = binder.Request
+
+// Bind pins a target and validates the result. It runs no code of the artifact.
+func (r *Registry) Bind(ctx context.Context, target Target) (*binder.Binding, error) {
+	release, err := r.store.Hold()
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return r.bind(ctx, target, true)
+}
+
+// Mine lists what a target offers to call. It runs no code of the artifact.
+func (r *Registry) Mine(ctx context.Context, target Target) (*binder.Binding, []binder.Candidate, error) {
+	b, _, err := r.binderFor(target.Locator)
+	if err != nil {
+		return nil, nil, err
+	}
+	miner, ok := b.(binder.Miner)
+	if !ok {
+		return nil, nil, fault.New(fault.Unsupported, "%s artifacts have no symbols to list", b.Info().Substrate).
+			WithHint("`cap inspect` shows what would run")
+	}
+	release, err := r.store.Hold()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer release()
+	target.Describe = true
+	// Binding afresh puts back any content that was collected.
+	binding, err := r.bind(ctx, target, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	candidates, err := miner.Mine(ctx, binding, r.Host(target))
+	return binding, candidates, err
+}
+
+// bind reuses a recent resolution of the locator and, if asked to, the binding
+// that was made from it.
+func (r *Registry) bind(ctx context.Context, target Target, reuseBinding bool) (*binder.Binding, error) {
+	b, locator, err := r.binderFor(target.Locator)
+	if err != nil {
+		return nil, err
+	}
+	target.Locator = locator
+	if target.Refresh && target.Offline {
+		return nil, fault.New(fault.Usage, "--refresh needs the network, which --offline forbids").WithHint("give one of them")
+	}
+	if target.Locked && len(target.Pins) == 0 {
+		return nil, fault.New(fault.NotLocked, "%s is not in the lock", binder.Redact(locator)).
+			WithHint("add it with `cap lock`, giving the same --runtime, --platform and --no-deps")
+	}
+	cache, err := newBindCache(r.store, b, target)
+	if err != nil {
+		return nil, err
+	}
+	req, resolvedAt := target, time.Now().UTC()
+	if earlier, ok := cache.resolution(); ok {
+		req.Pins, resolvedAt = earlier.Pins, earlier.At
+		if binding, ok := cache.binding(earlier); ok && reuseBinding {
+			return binding, checkPins(binding, target.Pins, target.Locked)
+		}
+	}
+
+	binding, err := b.Bind(ctx, req, r.Host(target))
+	if err != nil {
+		return nil, err
+	}
+	if err := r.accept(binding, b.Info(), req, resolvedAt); err != nil {
+		return nil, err
+	}
+	if len(target.Pins) > 0 {
+		binding.Evidence = append(binding.Evidence, lockEvidence(binding, target.Pins))
+	}
+	if err := checkPins(binding, target.Pins, target.Locked); err != nil {
+		return nil, err
+	}
+	return binding, cache.keep(binding)
+}
+
+// accept completes a binder's answer with what only the registry may say, and checks it.
+func (r *Registry) accept(binding *binder.Binding, info binder.Info, req binder.Request, resolvedAt time.Time) error {
+	if binding == nil {
+		return fault.New(fault.InvalidBinding, "binder %s gave neither a binding nor an error", info.ID)
+	}
+	binding.Version, binding.BinderID, binding.Substrate = binder.Version, info.ID, info.Substrate
+	binding.Locator, binding.CreatedAt = binder.Redact(req.Locator), resolvedAt
+	// The envelope needs an array, even an empty one.
+	binding.Authority.Effects = append([]authority.Effect{}, binding.Authority.Effects...)
+	if err := binding.Validate(); err != nil {
+		return err
+	}
+	if err := checkPins(binding, req.Pins, false); err != nil {
+		return err
+	}
+	for _, d := range binding.Workload.Digests() {
+		if !req.Describe && !r.store.Has(d) {
+			return fault.New(fault.InvalidBinding, "binder %s named %s but did not store it", info.ID, d)
+		}
+	}
+	if !binding.Authority.IsOpaque() && !r.provesComplete(binding) {
+		binding.Authority.Complete = false
+		binding.Authority.Effects = append(binding.Authority.Effects, authority.Opaque)
+		binding.Evidence = append(binding.Evidence, "the binder claimed complete authority, which the broker could not prove")
+	}
+	return nil
+}
+
+// provesComplete believes only what it can derive from the stored bytes.
+func (r *Registry) provesComplete(binding *binder.Binding) bool {
+	module, err := r.store.Open(binding.Workload.Module)
+	if err != nil {
+		return false
+	}
+	defer module.Close()
+	derived, err := wasmfile.Authority(module)
+	return err == nil && !derived.IsOpaque() && !slices.ContainsFunc(derived.Effects, func(effect authority.Effect) bool {
+		return !slices.Contains(binding.Authority.Effects, effect)
+	})
+}
+
+// checkPins refuses content that the pins do not name. A runtime captured on
+// another machine cannot be fetched, so it may differ unless the check is strict.
+func checkPins(binding *binder.Binding, pins []workload.Material, strict bool) error {
+	for _, m := range Pins(binding) {
+		pinned := slices.ContainsFunc(pins, func(pin workload.Material) bool { return pin.Digest == m.Digest })
+		if len(pins) > 0 && !pinned && m.Role != workload.Source && (strict || m.Role != workload.Runtime) {
+			return fault.New(fault.NotLocked, "the %s %s (%s) is not what is pinned for %s", m.Role, m.PURL, m.Digest, binding.Locator).
+				WithHint("if the change is expected, pin it with `cap lock --refresh`")
+		}
+	}
+	return nil
+}
+
+func lockEvidence(binding *binder.Binding, pins []workload.Material) string {
+	if checkPins(binding, pins, true) != nil {
+		return "pinned by a lock, except for the runtime, which is this machine's"
+	}
+	return "pinned by a lock"
+}
+
+// Pins lists the materials that fix a binding's resolution.
+func Pins(binding *binder.Binding) []workload.Material {
+	return slices.DeleteFunc(slices.Clone(binding.Materials), func(m workload.Material) bool { return m.Role == workload.Support })
+}

@@ -1,0 +1,141 @@
+package registry
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/home"
+	"github.com/capbroker/capbroker/internal/store"
+	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/receipts/ledger"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// Config is what a Registry is made of.
+type Config struct {
+	// Home is the folder that holds the store and the log.
+	Home    string
+	Binders []binder.MetabolicBinder
+	// Backends are in order of preference.
+	Backends []Backend
+	// Track, if set, is told of downloads, as binder.Host.Track is.
+	Track func(name string, size int64, body io.ReadCloser) io.ReadCloser
+}
+
+// Backend is a sandbox backend, with its name in receipts and what it runs.
+type Backend struct {
+	Name string
+	Kind workload.Kind
+	isolation.Backend
+}
+
+// Registry is safe for concurrent use, and many may share a home.
+type Registry struct {
+	config Config
+	store  *store.Store
+
+	ledgerMu sync.Mutex
+	ledger   *ledger.Ledger
+	closed   bool
+}
+
+// New makes a registry, and its home if that is missing.
+func New(config Config) (*Registry, error) {
+	dir, err := home.Prepare(config.Home)
+	if err != nil {
+		return nil, err
+	}
+	config.Home = dir
+	var schemes []string
+	for _, b := range config.Binders {
+		info := b.Info()
+		if info.ID == "" || info.Substrate == "" || info.Scheme == "" || slices.Contains(schemes, info.Scheme) {
+			return nil, fault.New(fault.Usage, "binder %q needs an id, a substrate and a scheme of its own", info.ID)
+		}
+		schemes = append(schemes, info.Scheme)
+	}
+	return &Registry{config: config, store: home.Store(dir)}, nil
+}
+
+// Ledger returns the log, with the attempts of dead processes closed.
+func (r *Registry) Ledger() (*ledger.Ledger, error) {
+	log, err := r.OpenLedger()
+	if err != nil {
+		return nil, err
+	}
+	_, err = log.Recover()
+	return log, err
+}
+
+// OpenLedger returns the log as it stands.
+func (r *Registry) OpenLedger() (*ledger.Ledger, error) {
+	r.ledgerMu.Lock()
+	defer r.ledgerMu.Unlock()
+	if r.closed {
+		return nil, fault.New(fault.Usage, "the registry is closed")
+	}
+	var err error
+	if r.ledger == nil {
+		r.ledger, err = ledger.Open(filepath.Join(r.config.Home, "log"))
+	}
+	return r.ledger, err
+}
+
+// Close releases the log and waits for the backends to tidy up. Runs must have returned.
+func (r *Registry) Close() error {
+	r.ledgerMu.Lock()
+	defer r.ledgerMu.Unlock()
+	if r.closed {
+		return nil
+	}
+	r.closed = true
+	var errs []error
+	if r.ledger != nil {
+		errs = append(errs, r.ledger.Close())
+	}
+	for _, backend := range r.config.Backends {
+		if closer, ok := backend.Backend.(io.Closer); ok {
+			errs = append(errs, closer.Close())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// binderFor also returns the locator with its scheme in lower case.
+func (r *Registry) binderFor(locator string) (binder.MetabolicBinder, string, error) {
+	scheme, rest, _ := strings.Cut(strings.TrimSpace(locator), ":")
+	scheme = strings.ToLower(scheme)
+	purlType, _, _ := strings.Cut(strings.TrimLeft(strings.ToLower(rest), "/"), "/")
+	var known []string
+	for _, b := range r.config.Binders {
+		info := b.Info()
+		if rest != "" && (scheme == info.Scheme || scheme == "pkg" && slices.Contains(info.PURLTypes, purlType)) {
+			return b, scheme + ":" + rest, nil
+		}
+		known = append(known, info.Scheme+":NAME")
+	}
+	return nil, "", fault.New(fault.UnknownLocator, "no binder takes the locator %q", binder.Redact(locator)).
+		WithHint("write it as one of %s", strings.Join(known, ", "))
+}
+
+// backendFor never gives another backend than the one named.
+func (r *Registry) backendFor(kind workload.Kind, name string) (Backend, error) {
+	auto := name == "" || name == "auto"
+	names := []string{"auto"}
+	for _, backend := range r.config.Backends {
+		if backend.Kind == kind && (auto || backend.Name == name) {
+			return backend, nil
+		}
+		if backend.Kind == kind {
+			names = append(names, backend.Name)
+		}
+	}
+	return Backend{}, fault.New(fault.Backend, "no backend called %q runs %s workloads", name, kind).
+		WithHint("--isolation takes %s for this artifact", strings.Join(names, " or "))
+}

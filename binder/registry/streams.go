@@ -1,0 +1,171 @@
+package registry
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/observe"
+	"github.com/capbroker/capbroker/receipts"
+	"github.com/capbroker/capbroker/workload"
+)
+
+var errOutputLimit = errors.New("the guest wrote more than its output limit")
+
+const streamLost receipts.Reason = "stream_lost"
+
+// streams digests and bounds what goes into and out of a guest.
+type streams struct {
+	meters map[string]*meter
+	reply  bytes.Buffer
+	// isCommand makes stdin and stdout the run's input and output.
+	isCommand bool
+}
+
+// connect wires the job's streams. Passing the output limit calls stop.
+func connect(job *isolation.Job, call Call, input []byte, stop context.CancelCauseFunc) *streams {
+	s := &streams{meters: map[string]*meter{}, isCommand: job.Workload.Convention == workload.Command}
+	stdin := call.Stdin
+	if !s.isCommand {
+		job.Input = input
+	} else if input != nil {
+		stdin = bytes.NewReader(input)
+	}
+	if stdin != nil {
+		job.Stdin = &meteredReader{s.meter("stdin"), stdin}
+	}
+	all := newBudget(cmp.Or(job.Limits.OutputBytes, math.MaxInt64), stop)
+	job.Stdout = all.bound(&meteredWriter{s.meter("stdout"), cmp.Or(call.Stdout, io.Discard)})
+	job.Stderr = all.bound(&meteredWriter{s.meter("stderr"), cmp.Or(call.Stderr, io.Discard)})
+	job.Reply = all.bound(newBudget(cmp.Or(job.Limits.OutputBytes, MostHeldBytes), stop).bound(&s.reply))
+	return s
+}
+
+func (s *streams) meter(name string) *meter {
+	s.meters[name] = &meter{digester: digest.SHA256.Digester()}
+	return s.meters[name]
+}
+
+// lost reports a stream that broke, which the guest may not have noticed. A
+// reader that has seen enough and closes is no failure.
+func (s *streams) lost() error {
+	for name, m := range s.meters {
+		if _, err := m.sum(); err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, syscall.EPIPE) {
+			return failure(streamLost, "the guest's %s could not be carried: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (s *streams) record(receipt *receipts.Receipt) {
+	for name, m := range s.meters {
+		receipt.Streams[name], _ = m.sum()
+	}
+	if s.isCommand {
+		receipt.InputDigest = cmp.Or(receipt.InputDigest, receipt.Streams["stdin"].Digest, digest.FromBytes(nil))
+		receipt.OutputDigest = receipt.Streams["stdout"].Digest
+	}
+}
+
+func recordRequest(receipt *receipts.Receipt, args []string, input []byte, convention workload.Convention) {
+	receipt.Streams = map[string]observe.Bytes{}
+	if len(args) > 0 {
+		receipt.Streams["args"] = identify([]byte(strings.Join(args, "\x00") + "\x00"))
+	}
+	if input != nil || convention == workload.Call {
+		receipt.Streams["input"] = identify(input)
+		receipt.InputDigest = receipt.Streams["input"].Digest
+	}
+}
+
+func recordResult(receipt *receipts.Receipt, value []byte) {
+	receipt.Streams["result"] = identify(value)
+	receipt.OutputDigest = receipt.Streams["result"].Digest
+}
+
+func identify(payload []byte) observe.Bytes {
+	return observe.Bytes{Digest: digest.FromBytes(payload), Size: int64(len(payload))}
+}
+
+// meter is locked because a read of stdin can outlast the run.
+type meter struct {
+	mu       sync.Mutex
+	digester digest.Digester
+	size     int64
+	err      error
+}
+
+func (m *meter) add(passed []byte, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.digester.Hash().Write(passed)
+	m.size += int64(len(passed))
+	m.err = cmp.Or(m.err, err)
+}
+
+func (m *meter) sum() (observe.Bytes, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return observe.Bytes{Digest: m.digester.Digest(), Size: m.size}, m.err
+}
+
+type meteredReader struct {
+	*meter
+	source io.Reader
+}
+
+func (r *meteredReader) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	r.add(p[:n], err)
+	return n, err
+}
+
+type meteredWriter struct {
+	*meter
+	sink io.Writer
+}
+
+func (w *meteredWriter) Write(p []byte) (int, error) {
+	n, err := w.sink.Write(p)
+	w.add(p[:n], err)
+	return n, err
+}
+
+// budget is a number of bytes that several writers share.
+type budget struct {
+	limit int64
+	spent atomic.Int64
+	stop  context.CancelCauseFunc
+}
+
+func newBudget(limit int64, stop context.CancelCauseFunc) *budget {
+	return &budget{limit: limit, stop: stop}
+}
+
+func (b *budget) bound(sink io.Writer) io.Writer { return boundedWriter{b, sink} }
+
+type boundedWriter struct {
+	*budget
+	sink io.Writer
+}
+
+func (w boundedWriter) Write(p []byte) (int, error) {
+	over := w.spent.Add(int64(len(p))) - w.limit
+	if over <= 0 {
+		return w.sink.Write(p)
+	}
+	w.stop(fmt.Errorf("%w of %d bytes", errOutputLimit, w.limit))
+	n, _ := w.sink.Write(p[:max(0, int64(len(p))-over)])
+	return n, errOutputLimit
+}

@@ -1,0 +1,144 @@
+package changes
+
+import (
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+	"golang.org/x/sys/unix"
+
+	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/observe"
+)
+
+const (
+	// MostListed bounds a receipt's list of changes.
+	MostListed = 1000
+	// mostHashed bounds the work that a guest can cause with sparse files.
+	mostHashed = 8 << 30
+	// clockTick is the coarsest step of the kernel's clock for file times.
+	clockTick = 10 * time.Millisecond
+)
+
+// Snapshot is the state of the writable grants at one time.
+type Snapshot struct {
+	mounts []authority.Mount
+	files  map[string]state // by guest path
+}
+
+// state differs after any write: a guest can set a file's mtime, but not its ctime.
+type state struct {
+	host    string
+	kind    string
+	inode   uint64
+	mode    uint32
+	size    int64
+	changed int64
+}
+
+// Before takes the snapshot that Changes compares with.
+func Before(mounts []authority.Mount) Snapshot {
+	snapshot := take(mounts)
+	var newest int64
+	for _, file := range snapshot.files {
+		newest = max(newest, file.changed)
+	}
+	// A write within the same tick as the last one would leave the same ctime.
+	time.Sleep(min(clockTick, clockTick-time.Since(time.Unix(0, newest))))
+	return snapshot
+}
+
+func take(mounts []authority.Mount) Snapshot {
+	snapshot := Snapshot{mounts: mounts, files: map[string]state{}}
+	for _, mount := range mounts {
+		if !mount.Writable {
+			continue
+		}
+		_ = filepath.WalkDir(mount.Host, func(host string, entry fs.DirEntry, _ error) error {
+			var stat unix.Stat_t
+			if entry == nil || unix.Lstat(host, &stat) != nil {
+				return nil
+			}
+			file := state{host: host, kind: kind(entry.Type()), inode: stat.Ino, mode: uint32(stat.Mode)} //nolint:unconvert // narrower on macOS
+			if !entry.IsDir() {
+				file.size, file.changed = stat.Size, stat.Ctim.Nano()
+			}
+			snapshot.files[path.Join(mount.Guest, strings.TrimPrefix(host, mount.Host))] = file
+			return nil
+		})
+	}
+	return snapshot
+}
+
+func kind(mode fs.FileMode) string {
+	switch mode {
+	case 0:
+		return "file"
+	case fs.ModeDir:
+		return "folder"
+	case fs.ModeSymlink:
+		return "symlink"
+	}
+	return "other"
+}
+
+// Changes lists the differences since the snapshot, in order of path, and counts
+// those past MostListed.
+func (before Snapshot) Changes() (listed []observe.FileChange, omitted int) {
+	after := take(before.mounts)
+	all := maps.Clone(before.files)
+	maps.Copy(all, after.files)
+	allowance := int64(mostHashed)
+	for _, guest := range slices.Sorted(maps.Keys(all)) {
+		old, existed := before.files[guest]
+		now, exists := after.files[guest]
+		if old == now {
+			continue
+		}
+		if len(listed) == MostListed {
+			omitted++
+			continue
+		}
+		change := observe.FileChange{Path: guest, Change: "modified", Type: all[guest].kind, Size: now.size}
+		if !existed {
+			change.Change = "created"
+		} else if !exists {
+			change.Change = "deleted"
+		}
+		if now.size <= allowance {
+			allowance -= now.size
+			change.Digest = now.digest()
+		}
+		listed = append(listed, change)
+	}
+	return listed, omitted
+}
+
+// digest is empty for what has no content or cannot be read.
+func (s state) digest() digest.Digest {
+	if target, err := os.Readlink(s.host); s.kind == "symlink" && err == nil {
+		return digest.FromString(target)
+	}
+	if s.kind != "file" {
+		return ""
+	}
+	// Another guest may share the folder, and swap in a link or a pipe.
+	file, err := os.OpenFile(s.host, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	var stat unix.Stat_t
+	if unix.Fstat(int(file.Fd()), &stat) != nil || stat.Ino != s.inode {
+		return ""
+	}
+	sum, _ := digest.FromReader(io.LimitReader(file, s.size))
+	return sum
+}
