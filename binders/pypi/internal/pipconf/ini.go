@@ -13,7 +13,7 @@ type option struct{ section, key string }
 func parseINI(text string, values map[option]string) error {
 	var current option
 	number, keyIndent := 0, 0
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\uFEFF"))
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	for raw := range strings.Lines(text) {
 		number++
 		line := strings.TrimSpace(raw)

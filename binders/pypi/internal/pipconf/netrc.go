@@ -12,8 +12,8 @@ import (
 // Logins reads the user's netrc file, by host name. Its "default" entry is left
 // out, since that would go to any host that a page links to.
 func Logins() map[string]*url.Userinfo {
-	text, _ := os.ReadFile(expandHome(cmp.Or(os.Getenv("NETRC"), "~/.netrc"))) // as in pip, unreadable is empty
-	return parseNetrc(string(text))
+	text, _ := readText(expandHome(cmp.Or(os.Getenv("NETRC"), "~/.netrc"))) // as in pip, unreadable is empty
+	return parseNetrc(text)
 }
 
 // netrcToken matches a comment line, a macro, a quoted word or a plain one.
@@ -25,7 +25,7 @@ func parseNetrc(text string) map[string]*url.Userinfo {
 	logins := map[string]*url.Userinfo{}
 	unescape := strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 	var keyword, machine, login, password string
-	for _, token := range netrcToken().FindAllStringSubmatch(strings.TrimPrefix(text, "\uFEFF"), -1) {
+	for _, token := range netrcToken().FindAllStringSubmatch(text, -1) {
 		if token[1] != "" {
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/fetch"
+	"github.com/capbroker/capbroker/internal/text"
 )
 
 // Settings are those of pip's that decide where wheels come from.
@@ -28,12 +29,12 @@ type Settings struct {
 func Load() (Settings, error) {
 	values := map[option]string{}
 	for _, name := range files() {
-		text, err := os.ReadFile(name)
+		saved, err := readText(name)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 			continue
 		}
 		if err == nil {
-			err = parseINI(string(text), values)
+			err = parseINI(saved, values)
 		}
 		if err != nil {
 			return Settings{}, fault.New(fault.Usage, "read pip's settings in %s: %w", name, err).
@@ -91,4 +92,13 @@ func expandHome(name string) string {
 		return filepath.Join(cmp.Or(os.Getenv("HOME"), "/"), rest)
 	}
 	return name
+}
+
+func readText(name string) (string, error) {
+	saved, err := os.ReadFile(name)
+	if err != nil {
+		return "", err
+	}
+	decoded, err := text.Decode(saved)
+	return string(decoded), err
 }
