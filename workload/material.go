@@ -20,7 +20,7 @@ const (
 
 // Material is one piece of content in a run.
 type Material struct {
-	Role   Role          `json:"role"`
-	PURL   string        `json:"purl"`
-	Digest digest.Digest `json:"digest"`
+	Role   Role          `json:"role" toml:"role"`
+	PURL   string        `json:"purl" toml:"purl"`
+	Digest digest.Digest `json:"digest" toml:"digest"`
 }

@@ -27,7 +27,7 @@ func (r *Registry) Bind(ctx context.Context, target Target) (*binder.Binding, er
 
 // Mine lists what a target offers to call. It runs no code of the artifact.
 func (r *Registry) Mine(ctx context.Context, target Target) (*binder.Binding, []binder.Candidate, error) {
-	b, _, err := r.binderFor(target.Locator)
+	b, err := r.binderFor(target.Locator)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -54,16 +54,16 @@ func (r *Registry) Mine(ctx context.Context, target Target) (*binder.Binding, []
 // bind reuses a recent resolution of the locator and, if asked to, the binding
 // that was made from it.
 func (r *Registry) bind(ctx context.Context, target Target, reuseBinding bool) (*binder.Binding, error) {
-	b, locator, err := r.binderFor(target.Locator)
+	b, err := r.binderFor(target.Locator)
 	if err != nil {
 		return nil, err
 	}
-	target.Locator = locator
+	target.Locator = binder.Normalize(target.Locator)
 	if target.Refresh && target.Offline {
 		return nil, fault.New(fault.Usage, "--refresh needs the network, which --offline forbids").WithHint("give one of them")
 	}
 	if target.Locked && len(target.Pins) == 0 {
-		return nil, fault.New(fault.NotLocked, "%s is not in the lock", binder.Redact(locator)).
+		return nil, fault.New(fault.NotLocked, "%s is not in the lock", binder.Redact(target.Locator)).
 			WithHint("add it with `cap lock`, giving the same --runtime, --platform and --no-deps")
 	}
 	cache, err := newBindCache(r.store, b, target)

@@ -35,6 +35,8 @@ type Call struct {
 	Actor, RunID, ThreadID string
 	// Approver is asked if the call needs approval. With none, it is refused.
 	Approver Approver
+	// Planned, if set, is told when downloads are over, before approval and launch.
+	Planned func()
 
 	// A nil Stdin is empty, and nil outputs are discarded.
 	Stdin          io.Reader

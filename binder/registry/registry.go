@@ -107,20 +107,18 @@ func (r *Registry) Close() error {
 	return errors.Join(errs...)
 }
 
-// binderFor also returns the locator with its scheme in lower case.
-func (r *Registry) binderFor(locator string) (binder.MetabolicBinder, string, error) {
-	scheme, rest, _ := strings.Cut(strings.TrimSpace(locator), ":")
-	scheme = strings.ToLower(scheme)
+func (r *Registry) binderFor(locator string) (binder.MetabolicBinder, error) {
+	scheme, rest, _ := strings.Cut(binder.Normalize(locator), ":")
 	purlType, _, _ := strings.Cut(strings.TrimLeft(strings.ToLower(rest), "/"), "/")
 	var known []string
 	for _, b := range r.config.Binders {
 		info := b.Info()
 		if rest != "" && (scheme == info.Scheme || scheme == "pkg" && slices.Contains(info.PURLTypes, purlType)) {
-			return b, scheme + ":" + rest, nil
+			return b, nil
 		}
 		known = append(known, info.Scheme+":NAME")
 	}
-	return nil, "", fault.New(fault.UnknownLocator, "no binder takes the locator %q", binder.Redact(locator)).
+	return nil, fault.New(fault.UnknownLocator, "no binder takes the locator %q", binder.Redact(locator)).
 		WithHint("write it as one of %s", strings.Join(known, ", "))
 }
 

@@ -53,6 +53,9 @@ func (r *Registry) Run(ctx context.Context, call Call) (*Outcome, error) {
 		return nil, err
 	}
 	defer plan.files.close()
+	if call.Planned != nil {
+		call.Planned()
+	}
 
 	a := &attempt{call: call, plan: plan, Outcome: Outcome{Receipt: draft(call, plan, began)}}
 	if a.authorize(ctx) {

@@ -18,3 +18,12 @@ func Redact(locator string) string {
 	}
 	return prefix + "://" + url
 }
+
+// Normalize trims a locator and puts its scheme in lower case.
+func Normalize(locator string) string {
+	locator = strings.TrimSpace(locator)
+	if scheme, rest, ok := strings.Cut(locator, ":"); ok {
+		return strings.ToLower(scheme) + ":" + rest
+	}
+	return locator
+}

@@ -1,0 +1,93 @@
+package broker
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"os/user"
+	"strconv"
+
+	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/binder/registry"
+	"github.com/capbroker/capbroker/binders/oci"
+	"github.com/capbroker/capbroker/binders/pypi"
+	"github.com/capbroker/capbroker/binders/wasm"
+	"github.com/capbroker/capbroker/internal/home"
+	"github.com/capbroker/capbroker/internal/store"
+	"github.com/capbroker/capbroker/isolation/linux"
+	"github.com/capbroker/capbroker/isolation/wasi"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// Config sets up a Broker. Its zero value works.
+type Config struct {
+	// Home holds the store, the log and the signing key. The default is
+	// $CAP_HOME, or else a folder among the user's data.
+	Home string
+	// LockFile is the cap.lock to honour and to update, if any.
+	LockFile string
+
+	// Indexes are the Python package indexes, in order. The default is pip's.
+	Indexes []string
+	// Python is the interpreter to capture as the default runtime.
+	Python string
+	// RegistryMirror stands in for Docker Hub.
+	RegistryMirror string
+	// InsecureRegistries may be reached over plain HTTP, as loopback ones may.
+	InsecureRegistries []string
+
+	// Binders are added to the built-in ones.
+	Binders []binder.MetabolicBinder
+	// Track, if set, wraps each download to report its progress.
+	Track func(name string, size int64, body io.ReadCloser) io.ReadCloser
+}
+
+// Broker is safe for concurrent use, and many processes may share its home.
+type Broker struct {
+	config   Config
+	actor    string
+	store    *store.Store
+	backends []registry.Backend
+	registry *registry.Registry
+}
+
+// Open makes a broker. It contacts nothing.
+func Open(config Config) (*Broker, error) {
+	var err error
+	if config.Home == "" {
+		if config.Home, err = home.Default(); err != nil {
+			return nil, err
+		}
+	}
+	if config.Home, err = home.Prepare(config.Home); err != nil {
+		return nil, err
+	}
+	b := &Broker{config: config, actor: localUser(), store: home.Store(config.Home)}
+	b.backends = []registry.Backend{
+		{Name: "linux", Kind: workload.Linux, Backend: linux.New()},
+		{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(b.store.CacheDir("wasm"))},
+	}
+	builtIn := []binder.MetabolicBinder{
+		pypi.New(pypi.Options{Indexes: config.Indexes, Python: config.Python}),
+		oci.New(oci.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
+		wasm.New(wasm.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
+	}
+	b.registry, err = registry.New(registry.Config{
+		Home: config.Home, Binders: append(builtIn, config.Binders...), Backends: b.backends, Track: config.Track,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Close releases the broker. Its calls must have returned.
+func (b *Broker) Close() error { return b.registry.Close() }
+
+func localUser() string {
+	uid, name := strconv.Itoa(os.Geteuid()), ""
+	if account, err := user.LookupId(uid); err == nil {
+		name = account.Username
+	}
+	return cmp.Or(name, "uid:"+uid)
+}

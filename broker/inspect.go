@@ -1,0 +1,62 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/internal/rank"
+)
+
+// Inspect pins a target and describes it, fetching no more than that needs.
+func (b *Broker) Inspect(ctx context.Context, target Target) (*binder.Binding, error) {
+	if err := b.pin(&target); err != nil {
+		return nil, err
+	}
+	target.Describe = true
+	return b.registry.Bind(ctx, target)
+}
+
+// Mining is what an artifact offers to call.
+type Mining struct {
+	Locator           string `json:"locator"`
+	ImmutableArtifact string `json:"immutableArtifact"`
+	// Total counts the candidates that matched, before any limit.
+	Total      int                `json:"total"`
+	Candidates []binder.Candidate `json:"candidates"`
+}
+
+// Mine lists a target's functions and commands, best first, without running it.
+// A query keeps and ranks those that match. A limit of 0 lists all.
+func (b *Broker) Mine(ctx context.Context, target Target, query string, limit int) (*Mining, error) {
+	if err := b.pin(&target); err != nil {
+		return nil, err
+	}
+	binding, candidates, err := b.registry.Mine(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	if query != "" {
+		candidates = matching(query, candidates)
+	}
+	mining := &Mining{Locator: binding.Locator, ImmutableArtifact: binding.ImmutableArtifact, Total: len(candidates)}
+	if limit > 0 {
+		candidates = candidates[:min(limit, len(candidates))]
+	}
+	mining.Candidates = append([]binder.Candidate{}, candidates...)
+	return mining, nil
+}
+
+func matching(query string, candidates []binder.Candidate) (best []binder.Candidate) {
+	const internalWeight = 0.3
+	documents := make([]rank.Document, len(candidates))
+	for i, c := range candidates {
+		documents[i] = rank.Document{Name: c.Symbol, Text: c.Module + " " + c.Doc}
+		if !c.Public {
+			documents[i].Weight = internalWeight
+		}
+	}
+	for _, match := range rank.Order(query, documents) {
+		best = append(best, candidates[match.Index])
+	}
+	return best
+}

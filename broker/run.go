@@ -1,0 +1,116 @@
+package broker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"unicode/utf8"
+
+	"github.com/capbroker/capbroker/binder/registry"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
+	"github.com/capbroker/capbroker/workload"
+)
+
+type (
+	// Target is what to bind: a locator, and how to read it.
+	Target = registry.Target
+	// Call is one request to run a target. Its Actor is the local user by default.
+	Call = registry.Call
+	// Plan is what a call would run, and every reason that it would not.
+	Plan = registry.Plan
+	// Approver decides on a call that needs approval.
+	Approver = registry.Approver
+)
+
+// Approve returns an Approver that allows every call in the local user's name.
+// The method says, for the receipt, how the user gave that approval.
+func (b *Broker) Approve(method string) Approver {
+	return func(context.Context, *Plan) (*receipts.Approval, error) {
+		return &receipts.Approval{Approver: b.actor, Method: method}, nil
+	}
+}
+
+// Result is the document that describes a run.
+type Result struct {
+	State receipts.State `json:"state"`
+	// Output is a function's result.
+	Output json.RawMessage `json:"output"`
+	// Each stream is held as text or, if it is not UTF-8, as bytes.
+	Stdout      string `json:"stdout"`
+	StdoutBytes []byte `json:"stdoutBase64,omitempty"`
+	Stderr      string `json:"stderr"`
+	StderrBytes []byte `json:"stderrBase64,omitempty"`
+	// Receipt is nil only if nothing could be bound or recorded.
+	Receipt   *receipts.Receipt   `json:"receipt"`
+	Error     *fault.Error        `json:"error,omitempty"`
+	Exception *workload.Exception `json:"exception,omitempty"`
+}
+
+// Unstarted is the result of a call that failed before it had a receipt.
+func Unstarted(err error) *Result {
+	result := &Result{State: receipts.Failed, Error: fault.From(err)}
+	switch result.Error.Code {
+	case fault.NotLocked:
+		result.State = receipts.Rejected
+	case fault.Cancelled:
+		result.State = receipts.Cancelled
+	}
+	return result
+}
+
+// Run runs a call in a fresh sandbox and records its receipt. There is always a
+// Result; the error is its Error, and is nil only if the call completed.
+//
+// Output for which the call has no writer is held in the Result, and is then
+// limited by default to registry.MostHeldBytes.
+func (b *Broker) Run(ctx context.Context, call Call) (*Result, error) {
+	var stdout, stderr bytes.Buffer
+	if call.Stdout == nil || call.Stderr == nil {
+		call.Limits.OutputBytes = cmp.Or(call.Limits.OutputBytes, registry.MostHeldBytes)
+	}
+	if call.Stdout == nil {
+		call.Stdout = &stdout
+	}
+	if call.Stderr == nil {
+		call.Stderr = &stderr
+	}
+	call.Actor = cmp.Or(call.Actor, b.actor)
+
+	var outcome *registry.Outcome
+	err := b.pin(&call.Target)
+	if err == nil {
+		outcome, err = b.registry.Run(ctx, call)
+	}
+	var result *Result
+	if err != nil {
+		result = Unstarted(err)
+	} else {
+		result = &Result{
+			State: outcome.Receipt.State, Output: outcome.Value, Receipt: outcome.Receipt,
+			Error: outcome.Err, Exception: outcome.Exception,
+		}
+	}
+	result.Stdout, result.StdoutBytes = textOrBytes(stdout.Bytes())
+	result.Stderr, result.StderrBytes = textOrBytes(stderr.Bytes())
+	if result.Error != nil {
+		return result, result.Error
+	}
+	return result, nil
+}
+
+func textOrBytes(stream []byte) (string, []byte) {
+	if utf8.Valid(stream) {
+		return string(stream), nil
+	}
+	return "", stream
+}
+
+// Plan says what a call would run. It runs nothing and leaves no receipt.
+func (b *Broker) Plan(ctx context.Context, call Call) (*Plan, error) {
+	if err := b.pin(&call.Target); err != nil {
+		return nil, err
+	}
+	return b.registry.Plan(ctx, call)
+}

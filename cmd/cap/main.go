@@ -1,0 +1,11 @@
+// Cap pins a package, an image or a WASM module to exact bytes, runs those in a
+// sandbox, and leaves a signed receipt.
+package main
+
+import (
+	"os"
+
+	"github.com/capbroker/capbroker/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:])) }

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/capbroker/capbroker/broker"
+)
+
+// targetFlags are for every command that binds a locator.
+func (a *app) targetFlags(command *cobra.Command, target *broker.Target) {
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&target.Runtime, "runtime", "", "`LOCATOR` of the image that holds the interpreter (default: this machine's Python)")
+	flags.StringVar(&target.Platform, "platform", "", "`OS/ARCH` to bind for (default: Linux on this CPU)")
+	flags.BoolVar(&target.NoDeps, "no-deps", false, "bind the wheel without its dependencies")
+	flags.BoolVar(&target.Refresh, "refresh", false, "resolve the locator again, however recently it was resolved")
+	flags.BoolVar(&target.Offline, "offline", false, "use only what is stored, however long ago it was resolved")
+	flags.StringVar(&a.config.LockFile, "lockfile", "", "the lock `FILE` (default: the nearest cap.lock)")
+	flags.StringArrayVar(&a.config.Indexes, "index-url", nil, "a Python package index `URL`; the first that has a name wins (default: pip's)")
+	flags.StringVar(&a.config.Python, "python", "", "the `INTERPRETER` to capture as the default runtime (default: python3)")
+	flags.StringVar(&a.config.RegistryMirror, "registry-mirror", "", "a registry `HOST` that stands in for Docker Hub")
+	flags.StringArrayVar(&a.config.InsecureRegistries, "insecure-registry", nil, "a registry `HOST` that may be reached over plain HTTP")
+	command.ValidArgsFunction = completeLocator
+}
+
+func lockedFlag(command *cobra.Command, target *broker.Target) {
+	command.Flags().BoolVar(&target.Locked, "locked", false, "refuse anything that the lock does not pin")
+}
+
+func symbolFlag(command *cobra.Command, target *broker.Target) {
+	command.Flags().StringVar(&target.Symbol, "symbol", "", "the function or export to call: a bare `NAME` or a dotted path")
+}
+
+// callOptions are the arguments that run and plan share.
+type callOptions struct {
+	broker.Call
+	input   string
+	approve bool
+	env     []string
+}
+
+func (a *app) callFlags(command *cobra.Command) *callOptions {
+	o := new(callOptions)
+	flags := command.Flags()
+	symbolFlag(command, &o.Target)
+	flags.StringVar(&o.input, "input", "", "a function's input, or a command's stdin: `JSON`, @FILE, or - for stdin")
+	flags.BoolVar(&o.approve, "approve", false, "approve unknown effects and the grants")
+
+	flags.Func("mount", "grant a file or folder, as `HOST:GUEST[:rw]`", func(value string) error {
+		mount, err := parseMount(value)
+		o.Grants.Mounts = append(o.Grants.Mounts, mount)
+		return err
+	})
+	flags.StringArrayVar(&o.env, "env", nil, "set a variable in the guest, as `K=V`")
+
+	flags.Var(milliseconds(&o.Limits.TimeoutMillis), "timeout", "stop the guest after this `DURATION` (default 120s)")
+	flags.Var(size(&o.Limits.MemoryBytes, 1), "memory", "the guest's memory `SIZE` (default 512MiB)")
+	flags.Var(positive(&o.Limits.Pids), "pids", "the `NUMBER` of its processes and threads (default 64)")
+	flags.Var(positive(&o.Limits.CPUs), "cpus", "the `NUMBER` of CPUs that it may keep busy (default 1)")
+	flags.Var(size(&o.Limits.OutputBytes, 1), "max-output", "stop it after this `SIZE` of output (default: none, or 256MiB if held for JSON)")
+
+	choice(command, flags, &o.Isolation, "isolation", "", "the backend", "auto", "linux", "wasi")
+	flags.StringVar(&o.RunID, "run-id", "", "record this `ID` of a larger run in the receipt")
+	flags.StringVar(&o.ThreadID, "thread-id", "", "record this `ID` of a conversation in the receipt")
+	lockedFlag(command, &o.Target)
+	a.targetFlags(command, &o.Target)
+	return o
+}
+
+// locatorFirst accepts a locator and then the guest's arguments.
+func locatorFirst(command *cobra.Command, args []string) error {
+	if len(args) == 0 || command.ArgsLenAtDash() == 0 {
+		return errors.New("give a locator, such as pypi:inflection, oci:busybox:1.36 or wasm:./x.wasm")
+	}
+	return nil
+}
+
+func oneLocator(command *cobra.Command, args []string) error {
+	if len(args) > 1 {
+		return errors.New("give one locator, not " + strings.Join(args, " and "))
+	}
+	return locatorFirst(command, args)
+}
+
+func completeLocator(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 || strings.Contains(typed, ":") {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return []string{"pypi:", "oci:", "wasm:"}, cobra.ShellCompDirectiveNoSpace | cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/lockfile"
+	"github.com/capbroker/capbroker/internal/rank"
+)
+
+// app is one invocation.
+type app struct {
+	out      printer
+	config   broker.Config
+	progress progress
+	opened   *broker.Broker
+	// decoded is set once the arguments are understood; any earlier error is one of usage.
+	decoded bool
+}
+
+// Main runs cap and returns its exit status.
+func Main(args []string) int {
+	ctx := untilSignalled(context.Background())
+	a := &app{out: newPrinter()}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	a.progress.finish()
+	if a.opened != nil {
+		if closeErr := a.opened.Close(); closeErr != nil {
+			a.out.note("%v", closeErr)
+		}
+	}
+	if err != nil && !a.decoded {
+		a.out.format = requestedFormat(args, a.out.format)
+		if fault.Is(err, fault.Internal) {
+			err = fault.New(fault.Usage, "%w", err).WithHint("see `%s --help`", command.CommandPath())
+		}
+	}
+	status := a.report(ctx, command, err)
+	if err := a.out.flush(); err != nil && status == 0 {
+		a.out.note("%v", err)
+		return failureStatus(command, fault.From(err))
+	}
+	return status
+}
+
+// report says what went wrong, unless the command already has, and gives the exit status.
+func (a *app) report(ctx context.Context, command *cobra.Command, err error) int {
+	if err != nil && runsSomething(command) && !errors.As(err, new(exitStatus)) {
+		err = a.renderRun(ctx, broker.Unstarted(err))
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	failure := fault.From(err)
+	if a.out.format == formatText {
+		a.out.failure(failure)
+	} else {
+		a.out.document(map[string]any{"error": failure})
+	}
+	return failureStatus(command, failure)
+}
+
+// requestedFormat finds --output among arguments that could not all be parsed.
+func requestedFormat(args []string, format string) string {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.Usage = func() {}
+	flags.StringVarP(&format, "output", "o", format, "")
+	_ = flags.Parse(args)
+	if format = strings.ToLower(format); !slices.Contains(formats(), format) {
+		return formatText
+	}
+	return format
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := group("cap", "Pin a package, image or WASM module to exact bytes, run it in a sandbox, and keep a signed receipt",
+		a.runCommand(), a.planCommand(), a.inspectCommand(), a.mineCommand(), a.lockCommand(),
+		a.receiptsCommand(), a.storeCommand(), a.doctorCommand(), a.versionCommand())
+	root.Example = `  cap run pypi:inflection --symbol camelize --input '["hello_world"]' --approve
+  cap run oci:busybox:1.36 --approve -- echo hello
+  cap run wasm:./hello.wasm
+  cap receipts list`
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.AddGroup(&cobra.Group{ID: "main", Title: "Commands:"}, &cobra.Group{ID: "presets", Title: "Short forms:"})
+	for _, command := range root.Commands() {
+		command.GroupID = "main"
+	}
+	root.AddCommand(a.presets()...)
+	choice(root, root.PersistentFlags(), &a.out.format, "output", "o", "output format", formats()...)
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		err := applySettings(command)
+		a.decoded = err == nil
+		return err
+	}
+	return root
+}
+
+// group is a command that only holds others.
+func group(name, short string, children ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use: name, Short: short,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			var names []string
+			for _, child := range command.Commands() {
+				names = append(names, child.Name())
+			}
+			return fmt.Errorf("there is no command %q%s", args[0], didYouMean(args[0], names))
+		},
+	}
+	for _, child := range children {
+		first, _, _ := strings.Cut(child.Example, "\n")
+		command.Example += first + "\n"
+	}
+	command.Example = strings.TrimSuffix(command.Example, "\n")
+	command.AddCommand(children...)
+	return command
+}
+
+func didYouMean(name string, known []string) string {
+	if nearest := rank.Nearest(name, known); len(nearest) > 0 {
+		return " (did you mean " + nearest[0] + "?)"
+	}
+	return ""
+}
+
+// action is a command's work.
+type action func(command *cobra.Command, b *broker.Broker, args []string) error
+
+// withBroker opens the broker for an action.
+func (a *app) withBroker(do action) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) (err error) {
+		if a.config.LockFile == "" && command.Flags().Lookup("lockfile") != nil {
+			if dir, err := os.Getwd(); err == nil {
+				a.config.LockFile = lockfile.Find(dir)
+			}
+		}
+		if a.out.stderrIsTerminal {
+			a.config.Track = a.progress.track
+		}
+		if a.opened, err = broker.Open(a.config); err != nil {
+			return err
+		}
+		return do(command, a.opened, args)
+	}
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/receipts"
+	"github.com/capbroker/capbroker/receipts/ledger"
+)
+
+// shortID is enough of an id to tell millions apart.
+const shortID = 12
+
+func (a *app) receiptsCommand() *cobra.Command {
+	return group("receipts", "Read and verify the signed log", a.listReceiptsCommand(), a.showReceiptCommand(), a.verifyReceiptsCommand())
+}
+
+func (a *app) listReceiptsCommand() *cobra.Command {
+	var options listing
+	var limit uint
+	command := &cobra.Command{
+		Use:     "list",
+		Short:   "List receipts, newest first",
+		Example: "  cap receipts list\n  cap receipts list --limit 0 --output ndjson --fields id,state,immutableArtifact",
+		Args:    cobra.NoArgs,
+		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
+			return a.out.list(options, []string{"id", "started", "state", "actor", "locator"}, func(yield func(row, error) bool) {
+				for entry, err := range b.Receipts(ledger.Query{Limit: int(limit)}) {
+					if err != nil {
+						yield(row{}, err)
+						return
+					}
+					if !yield(row{json.RawMessage(entry.Bytes), receiptCells(entry.Receipt)}, nil) {
+						return
+					}
+				}
+			})
+		}),
+	}
+	command.Flags().UintVar(&limit, "limit", 20, "list at most this `NUMBER`; 0 lists all")
+	options.register(command)
+	return command
+}
+
+func receiptCells(r *receipts.Receipt) []string {
+	return []string{r.ID[:min(shortID, len(r.ID))], moment(r.StartedAt), stateAndReason(r), r.Actor, strings.TrimSpace(r.Locator + " " + r.Symbol)}
+}
+
+func (a *app) showReceiptCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "show ID",
+		Short:             "Show one receipt, by the start of its id",
+		Example:           "  cap receipts show 4f2a9c",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeReceiptID,
+		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
+			entry, err := b.Receipt(args[0])
+			if err == nil {
+				a.out.show(json.RawMessage(entry.Bytes), func() { writeReceipt(a.out.stdout, entry.Receipt) })
+			}
+			return err
+		}),
+	}
+}
+
+func completeReceiptID(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
+	b, err := broker.Open(broker.Config{})
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	defer b.Close()
+	for entry, err := range b.Receipts(ledger.Query{Limit: 20}) {
+		if err == nil && len(args) == 0 {
+			ids = append(ids, entry.Receipt.ID)
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+func (a *app) verifyReceiptsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "verify",
+		Short:   "Check that no record was changed, removed or reordered",
+		Example: "  cap receipts verify",
+		Args:    cobra.NoArgs,
+		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
+			report, err := b.VerifyReceipts()
+			if err == nil {
+				a.out.show(report, func() {
+					t := newTable(a.out.stdout)
+					defer t.end()
+					t.field("verified", plain(report.Records)+" records")
+					t.field("root", report.Root)
+					t.field("key", report.Key)
+				})
+			}
+			return err
+		}),
+	}
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/capbroker/capbroker/binder/registry"
+	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "run LOCATOR [flags] [-- ARGS...]",
+		Short: "Run a function, a command or a module in a sandbox",
+		Example: `  cap run pypi:inflection --symbol camelize --input '["hello_world"]' --approve
+  cap run oci:busybox:1.36 --mount ./data:/data --approve -- ls -l /data
+  cap run wasm:./hello.wasm -- world`,
+		Args:        locatorFirst,
+		Annotations: map[string]string{runsAnnotation: "yes"},
+	}
+	options := a.callFlags(command)
+	command.RunE = a.withBroker(func(command *cobra.Command, b *broker.Broker, args []string) error {
+		call, err := options.call(command, args)
+		if err != nil {
+			return err
+		}
+		call.Stdin = guestStdin()
+		if a.out.format == formatText {
+			call.Stdout, call.Stderr = os.Stdout, os.Stderr
+		}
+		call.Approver = a.approver(b, options.approve)
+		call.Planned = a.progress.finish
+		result, _ := b.Run(command.Context(), call)
+		return a.renderRun(command.Context(), result)
+	})
+	return command
+}
+
+func (o *callOptions) call(command *cobra.Command, args []string) (call broker.Call, err error) {
+	call = o.Call
+	call.Locator, call.Args = args[0], args[1:]
+	call.Grants.Env = map[string]string{}
+	for _, pair := range o.env {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			// The text is not quoted: it may be a secret whose name was forgotten.
+			return call, fault.New(fault.Usage, "an --env has no =").WithHint(`write --env NAME=VALUE; to pass one of your own, --env NAME="$NAME"`)
+		}
+		call.Grants.Env[name] = value
+	}
+	if command.Flags().Changed("input") {
+		call.Input, err = readInput(o.input)
+	}
+	return call, err
+}
+
+func readInput(flag string) ([]byte, error) {
+	source := os.Stdin
+	if path, isFile := strings.CutPrefix(flag, "@"); isFile {
+		var err error
+		if source, err = os.Open(path); err != nil {
+			return nil, fault.New(fault.Usage, "cannot read the input: %w", err).WithHint("--input takes JSON, @FILE or -")
+		}
+		defer source.Close()
+	} else if flag != "-" {
+		return []byte(flag), nil
+	}
+	// The registry refuses what is over its limit.
+	input, err := io.ReadAll(io.LimitReader(source, registry.MostHeldBytes+1))
+	if err != nil {
+		return nil, fault.New(fault.Usage, "cannot read the input: %w", err)
+	}
+	return input, nil
+}
+
+func (a *app) renderRun(ctx context.Context, result *broker.Result) error {
+	a.progress.finish()
+	a.out.show(result, func() {
+		if result.Output != nil {
+			a.printValue(result.Output)
+		}
+		// A guest that chose its status, or lost its reader, needs no words from cap.
+		quiet := result.Error == nil || result.Error.Code == fault.Code(receipts.ExitStatus) || brokenPipe(result)
+		if !quiet {
+			a.out.failure(result.Error, frames(result)...)
+		}
+		if result.Receipt != nil && (!quiet || a.out.stderrIsTerminal) {
+			a.out.note("%s, receipt %s", result.State, result.Receipt.ID)
+		}
+	})
+	return runStatus(ctx, result)
+}
+
+// printValue prints a string bare, and anything else as the guest's own JSON.
+func (a *app) printValue(value json.RawMessage) {
+	var bare string
+	if value[0] == '"' && json.Unmarshal(value, &bare) == nil {
+		value = []byte(bare)
+	}
+	fmt.Fprintf(a.out.stdout, "%s\n", value)
+}
+
+func brokenPipe(result *broker.Result) bool {
+	const bySIGPIPE = 141
+	return result.Receipt != nil && result.Receipt.Reason == "signal" && *result.Receipt.ExitCode == bySIGPIPE
+}
+
+func frames(result *broker.Result) (lines []string) {
+	if result.Exception != nil {
+		for _, frame := range result.Exception.Frames {
+			lines = append(lines, "at "+frame)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,2 @@
+// Package lockfile reads and writes cap.lock, which pins locators to digests.
+package lockfile

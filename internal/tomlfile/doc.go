@@ -1,0 +1,2 @@
+// Package tomlfile reads the TOML files that users write.
+package tomlfile
