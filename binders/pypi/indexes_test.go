@@ -65,18 +65,16 @@ func TestFolderListingWithNoHashes(t *testing.T) {
 }
 
 func TestLiesAreRefused(t *testing.T) {
-	app := fresh(t, "app", "1", "hidden")
-	altered := app
-	altered.Requires = nil
-	for says, lie := range map[string]struct{ path, body string }{
-		app.Digest().String(): {".whl", string(altered.Bytes())},
-		"metadata":            {".metadata", altered.Metadata()},
-	} {
-		index := &wheeltest.Index{Metadata: lie.path == ".metadata"}
+	for lieIn, says := range map[string]string{".whl": "sha256:", ".metadata": "metadata for"} {
+		app := fresh(t, "app", "1", "hidden")
+		altered := app
+		altered.Requires = nil
+		lies := map[string]string{".whl": string(altered.Bytes()), ".metadata": altered.Metadata()}
+		index := &wheeltest.Index{Metadata: lieIn == ".metadata"}
 		index.Add(app)
 		s := newSite(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
-			if strings.HasSuffix(r.URL.Path, lie.path) {
-				_, _ = io.WriteString(w, lie.body)
+			if strings.HasSuffix(r.URL.Path, lieIn) {
+				_, _ = io.WriteString(w, lies[lieIn])
 				return
 			}
 			index.ServeHTTP(w, r)
@@ -85,7 +83,6 @@ func TestLiesAreRefused(t *testing.T) {
 		if s.Host.Has(altered.Digest()) {
 			t.Error("the altered wheel was stored")
 		}
-		app.Headers[0] += "x"
 	}
 }
 

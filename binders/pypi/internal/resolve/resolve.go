@@ -85,7 +85,7 @@ func (c *catalog) checkExtras(root *release) error {
 		declared := slices.ContainsFunc(root.Metadata.ProvidesExtra, func(name string) bool {
 			return wheel.Normalize(name) == extra
 		})
-		if !declared && len(c.needs(root, extra)) == 0 {
+		if !declared && !c.NoDeps && len(c.needs(root, extra)) == 0 {
 			return fault.New(fault.NotFound, "%s has no extra %q", root, extra).
 				WithHint("its extras are: %s", cmp.Or(strings.Join(root.Metadata.ProvidesExtra, ", "), "none"))
 		}
