@@ -167,6 +167,7 @@ func testGuestProcess(t *testing.T, r *rig.Rig) {
 		{"[getpass.getuser(), os.path.expanduser('~'), os.getcwd()]", `["nobody","/tmp","/tmp"]`},
 		{"[locale.getpreferredencoding().upper(), sys.stdout.encoding]", `["UTF-8","utf-8"]`},
 		{"[os.path.exists(sample.__spec__.cached), os.path.exists(json.__spec__.cached)]", `[true,true]`},
+		{"gc.isenabled()", `true`},
 		{"os.environ['OMP_NUM_THREADS']", `"1"`},
 	})
 	for _, method := range []string{"fork", "spawn", "forkserver"} {

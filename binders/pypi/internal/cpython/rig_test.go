@@ -44,7 +44,9 @@ type oneWheel struct {
 	python string
 }
 
-func (oneWheel) Info() binder.Info { return binder.Info{ID: "test/wheel", Substrate: "pypi", Scheme: "wheel"} }
+func (oneWheel) Info() binder.Info {
+	return binder.Info{ID: "test/wheel", Substrate: "pypi", Scheme: "wheel"}
+}
 
 func (b oneWheel) Bind(ctx context.Context, req binder.Request, host binder.Host) (*binder.Binding, error) {
 	runtime, err := cpython.Select(ctx, host, req, b.python)

@@ -1,8 +1,8 @@
 package cpython
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
@@ -28,10 +28,11 @@ func Stamp(python string) (string, error) { return installed.Stamp(python) }
 // runtime in req.Pins, the host's Python, and the default image. A pinned
 // capture that is not stored counts as absent.
 func Select(ctx context.Context, host binder.Host, req binder.Request, python string) (*Runtime, error) {
-	var pin workload.Material
-	if i := slices.IndexFunc(req.Pins, func(m workload.Material) bool { return m.Role == workload.Runtime }); i >= 0 {
-		pin = req.Pins[i]
+	pins := map[workload.Role]workload.Material{}
+	for _, material := range req.Pins {
+		pins[material.Role] = material
 	}
+	pin := pins[workload.Runtime]
 	pinnedCapture := strings.HasPrefix(pin.PURL, capturedPURL)
 	if pinnedCapture {
 		req.Pins = nil // they say nothing about any image
@@ -44,7 +45,7 @@ func Select(ctx context.Context, host binder.Host, req binder.Request, python st
 			return fromCapture(ctx, host, pin.Digest, env)
 		}
 	case pin.PURL != "":
-		return fromImage(ctx, host, req, pin.PURL)
+		return fromImage(ctx, host, req, cmp.Or(pins[workload.Source].PURL, pin.PURL))
 	}
 	if req.Platform != "" && !strings.HasPrefix(req.Platform+"/", capture.Platform+"/") {
 		return fromImage(ctx, host, req, defaultImage)

@@ -13,6 +13,7 @@ if os.path.exists(os.path.join(os.path.dirname(os.path.dirname(executable)), "py
     # A virtual environment's copy cannot find libraries relative to itself.
     executable = os.path.realpath(os.path.join(sys.base_exec_prefix, "bin", name))
 extensions = next((entry for entry in sys.path if entry.endswith("lib-dynload")), "")
+library = os.path.dirname(os.path.realpath(os.__file__))
 
-for field in (name, executable, os.path.dirname(os.__file__), extensions, sys.platlibdir):
+for field in (name, executable, library, extensions, sys.platlibdir):
     sys.stdout.buffer.write(os.fsencode(field) + b"\0")

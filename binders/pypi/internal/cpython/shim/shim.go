@@ -25,7 +25,7 @@ func Sources() map[string][]byte {
 func Args(target string) []string {
 	// -I would also drop the working folder from the path, but would make Python
 	// ignore its variables, such as PYTHON_CPU_COUNT.
-	return []string{"-c", "import sys; del sys.path[0]; import _cap_call; _cap_call.main()", target}
+	return []string{"-c", "import gc, sys; gc.disable(); del sys.path[0]; import _cap_call; _cap_call.main()", target}
 }
 
 // Symbol is the dotted name of target.

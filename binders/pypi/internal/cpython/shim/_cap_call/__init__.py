@@ -39,7 +39,11 @@ class Channel:
 def call(name: str) -> object:
     with open(INPUT, "rb", buffering=0) as source:
         args, kwargs = arguments.parse(source.read())
-    value = target.invoke(name, args, kwargs)
+    found = target.Target(name)
+    # The collector was off until now: imports and JSON make much that lasts, and little garbage.
+    gc.freeze()
+    gc.enable()
+    value = found.call(args, kwargs)
     if hasattr(type(value), "__await__") or hasattr(type(value), "__anext__"):
         from .asynchronous import finish
 
@@ -52,6 +56,8 @@ def shorten_exit() -> None:
     # The listing itself takes one descriptor besides the standard three.
     if len(os.listdir("/proc/self/fd")) <= 4:
         gc.freeze()
+    else:
+        gc.unfreeze()
 
 
 def main() -> None:

@@ -55,24 +55,29 @@ def apply(function: "Any", name: str, args: "list[object]", kwargs: "dict[str, o
         raise
 
 
-def invoke(target: str, args: "list[object]", kwargs: "dict[str, object]") -> object:
-    name, _, path = target.partition(":")
-    found = find_module(name)
-    if found is None:
-        raise Refusal("no_such_symbol", "ModuleNotFoundError", f"there is no module {name}")
-    for attribute in path.split("."):
-        owner, owner_name = found, name
-        found, name = member(owner, owner_name, attribute), f"{name}.{attribute}"
+class Target:
+    def __init__(self, target: str) -> None:
+        self.name, _, path = target.partition(":")
+        self.value = find_module(self.name)
+        if self.value is None:
+            raise Refusal("no_such_symbol", "ModuleNotFoundError", f"there is no module {self.name}")
+        for attribute in path.split("."):
+            self.owner, self.value = self.value, member(self.value, self.name, attribute)
+            self.name += "." + attribute
 
-    if isinstance(owner, type) and needs_instance(owner, attribute):
-        recipe = kwargs.pop("self", [])
-        label = f'{owner_name} (whose arguments go in "self")'
-        instance = apply(owner, label, *split(recipe if isinstance(recipe, (list, dict)) else [recipe]))
-        found = getattr(instance, attribute)
-        if not callable(found):
-            if args or kwargs:
-                raise bad_input(f'{name} is a property, so it takes only "self"')
-            return found
-    if not callable(found):
-        raise Refusal("no_such_symbol", "TypeError", f"{name} is a {type(found).__name__}, not a function")
-    return apply(found, name, args, kwargs)
+    def call(self, args: "list[object]", kwargs: "dict[str, object]") -> object:
+        value = self.value
+        owner_name, _, attribute = self.name.rpartition(".")
+        if isinstance(self.owner, type) and needs_instance(self.owner, attribute):
+            recipe = kwargs.pop("self", [])
+            arguments = split(recipe if isinstance(recipe, (list, dict)) else [recipe])
+            instance = apply(self.owner, f'{owner_name} (whose arguments go in "self")', *arguments)
+            value = getattr(instance, attribute)
+            if not callable(value):
+                if args or kwargs:
+                    raise bad_input(f'{self.name} is a property, so it takes only "self"')
+                return value
+        if not callable(value):
+            message = f"{self.name} is of type {type(value).__name__}, not a function"
+            raise Refusal("no_such_symbol", "TypeError", message)
+        return apply(value, self.name, args, kwargs)
