@@ -34,7 +34,7 @@ type change struct {
 	store.Entry
 	Action action
 	Time   timestamp
-	Body   string // of a file, from the layer's tree
+	Body   string // where it is in the layer's tree, if it is there
 	text   string // of a file that no layer has
 }
 
@@ -44,8 +44,8 @@ func timestampOf(t time.Time) timestamp { return timestamp{t.Unix(), int64(t.Nan
 
 // unpacked is what a layer's bytes became.
 type unpacked struct {
-	changes []change
-	written []store.Entry
+	changes []*change
+	shelves []store.Entry // folders that hold bodies, and are no change
 }
 
 func (b builder) layer(ctx context.Context, layer workload.Layer) (*store.Tree, error) {
@@ -87,7 +87,14 @@ func (b builder) unpack(ctx context.Context, dir string, archive *os.File, layer
 		return nil, err
 	}
 	list, err := into.writeFile(changesName, 0o600, timestamp{}, &encoded)
-	return append(result.written, list), err
+	written := append([]store.Entry{list}, result.shelves...)
+	for _, c := range result.changes {
+		if entry := c.Entry; c.Body != "" {
+			entry.Path = c.Body
+			written = append(written, entry)
+		}
+	}
+	return written, err
 }
 
 func readChanges(layerDir string) (changes []change, err error) {

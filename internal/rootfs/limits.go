@@ -4,8 +4,8 @@ import "github.com/capbroker/capbroker/fault"
 
 // limits bound the work that an archive can cause. docs/store.md states them.
 type limits struct {
-	entries   int   // in one layer, and in one root
-	nameBytes int   // in all the paths and link targets of one layer, or one root
+	entries   int   // in all the layers of one root, with the folders that they imply
+	nameBytes int   // in all their paths and link targets
 	steps     int   // through folders and symlinks, to merge one root
 	freeBytes int64 // that a layer of any size may expand to
 	ratio     int64 // by which it may expand beyond that
@@ -20,6 +20,7 @@ func standardLimits() limits {
 }
 
 const (
+	maxLayers      = 2000 // in one root, wheels included
 	maxPathBytes   = 2048 // half of PATH_MAX, leaving the rest for the store's own path
 	maxNameBytes   = 255
 	maxTargetBytes = 4095
@@ -31,9 +32,9 @@ func (l limits) expansion(archiveBytes int64) int64 {
 	return min(l.freeBytes+l.ratio*archiveBytes, l.maxBytes)
 }
 
-// admit takes one entry off what is left.
-func (l *limits) admit(nameBytes int) error {
-	l.entries--
+// admit takes entries and names off what is left.
+func (l *limits) admit(entries, nameBytes int) error {
+	l.entries -= entries
 	l.nameBytes -= nameBytes
 	switch {
 	case l.entries < 0:

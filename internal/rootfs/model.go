@@ -59,6 +59,9 @@ func (m *model) apply(ctx context.Context, from folder, changes []change, laidOv
 }
 
 func (m *model) applyOne(from folder, c *change) error {
+	if err := m.left.admit(1, len(c.Target)); err != nil {
+		return err
+	}
 	if c.Action == opaque {
 		dir, err := m.makeFolders(c.Path)
 		if err == nil {
@@ -107,7 +110,7 @@ func (m *model) put(dir *node, name string, c *change, from folder) (*node, erro
 		n.children = map[string]*node{}
 	}
 	dir.children[name] = n
-	return n, m.left.admit(n.pathSize)
+	return n, m.left.admit(0, n.pathSize)
 }
 
 // removeLower spares what the current layer has, wherever in it the whiteout is.
@@ -141,6 +144,9 @@ func (m *model) makeFolders(name string) (*node, error) {
 			return n, nil
 		case n != nil && n.touched == m.layer:
 			return nil, malformed("%q is a file, but %q needs it to be a folder", step, name)
+		}
+		if err := m.left.admit(1, 0); err != nil {
+			return nil, err
 		}
 		return m.put(dir, step, plainFolder(), folder{})
 	})

@@ -115,6 +115,9 @@ func (b builder) openBlob(d digest.Digest) (*os.File, error) {
 
 func (b builder) merge(ctx context.Context, dir string, image, laidOver []workload.Layer) ([]store.Entry, error) {
 	layers := slices.Concat(image, laidOver)
+	if len(layers) > maxLayers {
+		return nil, tooLarge("a root of %d layers is over the limit of %d", len(layers), maxLayers)
+	}
 	trees := make([]*store.Tree, len(layers))
 	defer func() {
 		for _, tree := range trees {

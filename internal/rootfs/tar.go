@@ -4,13 +4,13 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -40,14 +40,16 @@ func (b builder) unpackTar(ctx context.Context, into folder, archive *os.File) (
 	limit := b.limits.expansion(info.Size())
 	stream := readahead.New(&boundedReader{ctx: ctx, source: plain, limit: limit})
 	defer stream.Close()
-	result, err := readTar(stream, into, b.limits, limit)
+	files := newBodies(ctx, into)
+	changes, err := readTar(stream, files, b.limits, limit)
 	if err == nil {
 		_, err = io.Copy(io.Discard, stream) // the compression's own checksum is at its end
 	}
-	if err != nil && ctx.Err() != nil {
+	shelves, writeErr := files.finish()
+	if ctx.Err() != nil {
 		return unpacked{}, context.Cause(ctx)
 	}
-	return result, unreadable(err)
+	return unpacked{changes, shelves}, cmp.Or(writeErr, unreadable(err))
 }
 
 // decompress goes by the first bytes, as Docker does: media types are often wrong.
@@ -103,39 +105,35 @@ func expandsPast(limit int64) error {
 	return tooLarge("it expands to over %d bytes, the limit for a layer of its size", limit)
 }
 
-// readTar names each body by its place in the archive, never by its path.
-func readTar(stream io.Reader, into folder, left limits, byteLimit int64) (result unpacked, err error) {
+func readTar(stream io.Reader, files *bodies, left limits, byteLimit int64) (changes []*change, err error) {
 	archive := tar.NewReader(stream)
 	for bytesLeft := byteLimit; ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			return result, nil
+			return changes, nil
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			return result, err
+			return nil, err
 		}
-		if err := left.admit(len(header.Name) + len(header.Linkname)); err != nil {
-			return result, err
+		if err := left.admit(1, len(header.Name)+len(header.Linkname)); err != nil {
+			return nil, err
 		}
 		if header.Typeflag == tar.TypeXGlobalHeader {
 			continue
 		}
 		c, err := changeOf(header)
 		if err != nil {
-			return result, err
+			return nil, err
 		}
 		if c.Action == create && c.Mode.IsRegular() {
 			// A sparse file is larger than the stream that holds it.
 			if bytesLeft -= header.Size; bytesLeft < 0 {
-				return result, expandsPast(byteLimit)
+				return nil, expandsPast(byteLimit)
 			}
-			body, err := into.writeFile(strconv.Itoa(len(result.written)), c.Mode, c.Time, archive)
-			if err != nil {
-				return result, err
+			if err := files.add(&c, header.Size, archive); err != nil {
+				return nil, err
 			}
-			c.Body, c.Size, c.Sum = body.Path, body.Size, body.Sum
-			result.written = append(result.written, body)
 		}
-		result.changes = append(result.changes, c)
+		changes = append(changes, &c)
 	}
 }
 

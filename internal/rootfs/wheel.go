@@ -27,7 +27,7 @@ func (b builder) unpackWheel(ctx context.Context, dir string, archive *os.File, 
 		return result, err
 	}
 	err = filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-		result.changes = append(result.changes, change{Entry: store.Entry{Path: inRoot(path[len(root):])}})
+		result.changes = append(result.changes, &change{Entry: store.Entry{Path: inRoot(path[len(root):])}})
 		return err
 	})
 	if err != nil {
@@ -39,20 +39,13 @@ func (b builder) unpackWheel(ctx context.Context, dir string, archive *os.File, 
 		group.Go(func() (err error) {
 			for i := first; i < len(result.changes) && err == nil; i += workers {
 				if err = context.Cause(ctx); err == nil {
-					err = b.adopt(dir, &result.changes[i])
+					err = b.adopt(dir, result.changes[i])
 				}
 			}
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return result, err
-	}
-	for _, c := range result.changes {
-		c.Path = c.Body
-		result.written = append(result.written, c.Entry)
-	}
-	return result, nil
+	return result, group.Wait()
 }
 
 // adopt describes an installed file or folder, and gives a file to the guest.

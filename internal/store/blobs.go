@@ -26,6 +26,11 @@ func (s *Store) Put(r io.Reader, want digest.Digest) (digest.Digest, error) {
 		return "", fault.New(fault.Unsupported, "%.160q is not a SHA-256 digest", want).
 			WithHint(`content is stored by "sha256:" and 64 lower-case hex digits`)
 	}
+	got, err := s.put(r, want)
+	return got, explain(err)
+}
+
+func (s *Store) put(r io.Reader, want digest.Digest) (digest.Digest, error) {
 	file, err := s.scratchFile()
 	if err != nil {
 		return "", err

@@ -89,10 +89,10 @@ const (
 func (s *Store) lockFile(name string, how int) (*lock, error) {
 	l, err := acquire(s.path(name), os.O_CREATE, how)
 	if !errors.Is(err, fs.ErrNotExist) {
-		return l, err
+		return l, explain(err)
 	}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, err
+		return nil, explain(err)
 	}
 	return acquire(s.path(name), os.O_CREATE, how)
 }

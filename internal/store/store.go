@@ -1,9 +1,13 @@
 package store
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
+
+	"github.com/capbroker/capbroker/fault"
 )
 
 // The folders of a store.
@@ -42,6 +46,19 @@ func markUsed(path string, marked time.Time) {
 	if now := time.Now(); now.Sub(marked).Abs() > markInterval {
 		_ = os.Chtimes(path, now, now)
 	}
+}
+
+// explain says what to do about a disk that takes no more.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return fault.New(fault.Internal, "the store's disk is full: %w", err).
+			WithHint("make room with `cap store gc`, or set CAP_HOME to a folder on a larger disk")
+	case errors.Is(err, syscall.EROFS):
+		return fault.New(fault.Internal, "the store is read-only: %w", err).
+			WithHint("set CAP_HOME to a folder that you can write to")
+	}
+	return err
 }
 
 // publish renames something whole into its place.

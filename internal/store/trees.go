@@ -58,7 +58,7 @@ func (s *Store) Tree(ctx context.Context, key string, fill Filler) (*Tree, error
 			return tree, err
 		}
 		if err := s.prepareScratch(); err != nil {
-			return nil, err
+			return nil, explain(err)
 		}
 		stage, err := s.scratchFolder(id)
 		switch {
@@ -69,7 +69,7 @@ func (s *Store) Tree(ctx context.Context, key string, fill Filler) (*Tree, error
 			stage.discard()
 		}
 		if err != nil {
-			return nil, err
+			return nil, explain(err)
 		}
 	}
 }

@@ -29,16 +29,16 @@ type Damage struct {
 // memos with their checksums. It takes what is damaged out of use, so that the
 // next run gets it afresh. A job that is running keeps the root it has.
 func (s *Store) Verify(ctx context.Context) (Verification, error) {
-	items, err := s.items()
-	if err != nil {
-		return Verification{}, err
-	}
 	defer s.sweep()
 	found := Verification{Damaged: []Damage{}}
 	v := verifier{store: s}
 	// Trees come second, when it is known which of their sources are damaged.
 	for _, trees := range []bool{false, true} {
-		batch := slices.DeleteFunc(slices.Clone(items), func(item Item) bool {
+		items, err := s.items()
+		if err != nil {
+			return found, err
+		}
+		batch := slices.DeleteFunc(items, func(item Item) bool {
 			return item.tree != trees || item.Kind == Cache
 		})
 		problems, err := v.all(ctx, batch)
