@@ -3,6 +3,7 @@
 package pypi
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"slices"
@@ -13,11 +14,13 @@ import (
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binders/pypi/internal/cpython"
+	"github.com/capbroker/capbroker/binders/pypi/internal/resolve"
 	"github.com/capbroker/capbroker/internal/rig"
 )
 
 // TestClosuresEqualUV needs uv, python3 and the index that pip is set up with.
-// It stops at the closure, so large wheels are not downloaded.
+// It stops at the closure, so large wheels are not downloaded. Where
+// no closure of wheels exists, both must say so.
 func TestClosuresEqualUV(t *testing.T) {
 	popular, err := os.ReadFile("testdata/popular.txt")
 	if err != nil {
@@ -40,7 +43,7 @@ func TestClosuresEqualUV(t *testing.T) {
 			defer j.stopExcept(nil)
 			j.runtime = runtime
 			chosen, err := j.closure(t.Context())
-			if err != nil {
+			if err != nil && !errors.Is(err, resolve.ErrUnsatisfiable) {
 				t.Fatal(err)
 			}
 			var got []string
@@ -52,12 +55,12 @@ func TestClosuresEqualUV(t *testing.T) {
 			uv := exec.CommandContext(t.Context(), "uv", "pip", "compile", "-", "--only-binary", ":all:",
 				"--python", "python3", "--no-config", "--no-header", "--no-annotate")
 			uv.Stdin, uv.Stderr, uv.Env = strings.NewReader(requirement), &complaint, environment
-			out, err := uv.Output()
-			if err != nil {
-				t.Fatalf("uv: %v\n%s", err, &complaint)
+			out, failed := uv.Output()
+			if failed != nil && !strings.Contains(complaint.String(), "No solution found") {
+				t.Fatalf("uv: %v\n%s", failed, &complaint)
 			}
 			if diff := cmp.Diff(slices.Sorted(strings.FieldsSeq(string(out))), slices.Sorted(slices.Values(got))); diff != "" {
-				t.Errorf("-uv +cap:\n%s", diff)
+				t.Errorf("-uv +cap:\n%s\ncap: %v\nuv: %s", diff, err, &complaint)
 			}
 			t.Logf("%d wheels", len(got))
 		})
