@@ -54,6 +54,11 @@ func (s *Script) Call(stage string, trap uintptr, args ...any) *Step {
 // Tolerate lets the script go on after any of up to three errors.
 func (s *Step) Tolerate(errnos ...syscall.Errno) { copy(s.tolerated[:], errnos) }
 
+// Omit removes the steps of some stages, so that a test can show what they are for.
+func (s *Script) Omit(stages ...string) {
+	s.steps = slices.DeleteFunc(s.steps, func(step *Step) bool { return slices.Contains(stages, step.stage) })
+}
+
 func (s *Script) word(arg any) uintptr {
 	switch arg := arg.(type) {
 	case int:
