@@ -170,14 +170,14 @@ func FuzzParseRecord(f *testing.F) {
 func BenchmarkVerifier(b *testing.B) {
 	l := newLog(1, 20_000, strings.Repeat("x", 2000))
 	whole := bytes.Join(l.records, nil)
-	for name, work := range map[string]func() error{
-		"verify": func() error { return l.verify(l.records) },
-		"sha256": func() error { sha256.Sum256(whole); return nil },
+	for name, work := range map[string]func(){
+		"verify": func() { must(0, l.verify(l.records)) },
+		"sha256": func() { sha256.Sum256(whole) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(whole)))
 			for b.Loop() {
-				must(0, work())
+				work()
 			}
 		})
 	}

@@ -136,9 +136,7 @@ func edit(t testing.TB, dir, statement string, args ...any) {
 
 func copyLog(t testing.TB, dir string) string {
 	t.Helper()
-	copied, err := os.MkdirTemp("", "ledger")
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(copied)) })
+	copied := t.TempDir()
 	must(t, os.CopyFS(copied, os.DirFS(dir)))
 	return copied
 }

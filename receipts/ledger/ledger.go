@@ -49,7 +49,7 @@ func Open(dir string) (*Ledger, error) {
 	}
 	// A process's first Ed25519 operation builds tables for over a millisecond.
 	// Recover and Begin need none, so this is done by the time of Append.
-	go l.key.pair()
+	go l.key.pair() //nolint:errcheck // whoever needs the pair gets the same result
 	return l, nil
 }
 

@@ -110,7 +110,7 @@ func TestGet(t *testing.T) {
 		must(t, l.Append(completed(id)))
 	}
 	appendOtherKind(t, l, "ba")
-	for prefix, want := range map[string]string{"abc": "abc", "abcd": "abcd", " ABZ\r\n": "abz", "b": "b"} {
+	for want, prefix := range map[string]string{"abc": "abc", "abcd": "abcd", "abz": " ABZ\r\n", "b": "b"} {
 		if entry, err := l.Get(prefix); err != nil || entry.Receipt.ID != want {
 			t.Errorf("Get(%q) = %v, %v", prefix, entry, err)
 		}

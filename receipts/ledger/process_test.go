@@ -224,6 +224,7 @@ func TestReadOnlyFolder(t *testing.T) {
 		for _, path := range append(files, dir) {
 			must(t, os.Chmod(path, 0o555))
 		}
+		must(t, os.Chmod(filepath.Dir(dir), 0o755))
 		t.Cleanup(func() { must(t, os.Chmod(dir, 0o700)) })
 		reader := start(t, "reader", dir)
 		if got := reader.line(t); !strings.HasPrefix(got, want) {
