@@ -7,6 +7,7 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/binders/pypi/internal/pep508"
 	"github.com/capbroker/capbroker/workload"
 )
 
@@ -54,7 +55,7 @@ func (j *job) evidence(wheels []*examined) []string {
 	if j.req.NoDeps {
 		lines = append(lines, "closure: left out on request")
 	} else {
-		lines = append(lines, fmt.Sprintf("closure: every requirement is met, with dependencies: %d", len(wheels)-1))
+		lines = append(lines, fmt.Sprintf("closure: every requirement is met; wheels in all: %d", len(wheels)))
 	}
 	lines = append(lines, "hashes: each download matched the SHA-256 from its index or pin, where there was one")
 	for _, w := range wheels {
@@ -66,6 +67,19 @@ func (j *job) evidence(wheels []*examined) []string {
 		}
 	}
 	return lines
+}
+
+// requirements lists those that apply to this interpreter and these extras.
+func (j *job) requirements(w *examined) []string {
+	var applying []string
+	for _, text := range w.RequiresDist {
+		requirement, err := pep508.Parse(text)
+		holds := func(extra string) bool { return requirement.Marker.Holds(j.runtime.Markers, extra) }
+		if err == nil && (holds("") || slices.ContainsFunc(j.loc.Extras, holds)) {
+			applying = append(applying, requirement.String())
+		}
+	}
+	return applying
 }
 
 func (j *job) metadata(wheels []*examined) map[string]any {
@@ -81,7 +95,7 @@ func (j *job) metadata(wheels []*examined) map[string]any {
 	}
 	metadata := map[string]any{
 		"name": root.Metadata.Name, "version": root.Identity.Version, "summary": root.Summary, "file": root.Filename,
-		"license": root.License, "requiresPython": root.RequiresPython, "requires": root.RequiresDist,
+		"license": root.License, "requiresPython": root.RequiresPython, "requires": j.requirements(root),
 		"extras": root.ProvidesExtra, "closure": closure, "scripts": root.scriptNames(),
 		"runtime": "CPython " + j.runtime.Version, "runsCodeAtStartup": startupCode,
 	}

@@ -51,7 +51,7 @@ func (j *job) defaultScript(ctx context.Context, wheels []*examined) (entry, err
 		return entry{}, nil
 	case len(scripts) > 0:
 		return entry{}, fault.New(fault.NoSuchSymbol, "%s has %d scripts: %s", root.Identity.Name, len(scripts), firstFew(scripts)).
-			WithHint("choose one, or a function, with --symbol; `cap mine pypi:%s` lists them all", root.Identity.Name)
+			WithHint("choose one, or a function, with --symbol; `cap mine` lists them all")
 	}
 	artifact, closure := storedWheels(j.host, wheelMaterials(wheels))
 	candidates, err := mine.Candidates(ctx, j.host, j.runtime, artifact, closure)
@@ -63,7 +63,7 @@ func (j *job) defaultScript(ctx context.Context, wheels []*examined) (entry, err
 		callable = append(callable, candidate.Path)
 	}
 	return entry{}, fault.New(fault.NoSuchSymbol, "%s has no script to run; what can be called is: %s", root.Identity.Name, firstFew(callable)).
-		WithHint("name a function with --symbol; `cap mine pypi:%s` lists them all", root.Identity.Name)
+		WithHint("name a function with --symbol; `cap mine` lists them all")
 }
 
 func (w *examined) scriptNames() []string {

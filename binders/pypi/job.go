@@ -198,9 +198,9 @@ func (j *job) land(ctx context.Context, file simple.File) (*examined, error) {
 // agree checks that the resolver was told the truth, since it may have read
 // metadata that no hash covered.
 func agree(choice resolve.Choice, w *examined) error {
-	told, real := choice.Metadata, w.Metadata
-	if told.Name == real.Name && told.Version == real.Version && told.RequiresPython == real.RequiresPython &&
-		slices.Equal(told.RequiresDist, real.RequiresDist) {
+	told, inside := choice.Metadata, w.Metadata
+	if told.Name == inside.Name && told.Version == inside.Version && told.RequiresPython == inside.RequiresPython &&
+		slices.Equal(told.RequiresDist, inside.RequiresDist) {
 		return nil
 	}
 	return fault.New(fault.Integrity, "the index's metadata for %s differs from that in the wheel", w.Filename).

@@ -15,7 +15,7 @@ import (
 
 func TestClosureIsOneRealEnvironment(t *testing.T) {
 	app := wheeltest.Wheel{
-		Name: "Foo.Bar_baz", Requires: []string{`Space.A; extra == "extra_one"`, "space-b"},
+		Name: "Foo.Bar_baz", Requires: []string{`Space.A; extra == "extra_one"`, "space-b", `absent; extra == "other"`},
 		Files: map[string]string{"app/__init__.py": `
 import builtins, importlib.metadata, os, sys
 def check():
@@ -37,8 +37,9 @@ def check():
 	if got := strings.ReplaceAll(s.call(t, locator, "check"), " ", ""); got != `["pth",true,"data","1.0"]` {
 		t.Errorf("check() = %s", got)
 	}
-	if got := fmt.Sprint(s.bind(t, describing(locator)).Metadata["runsCodeAtStartup"]); got != "[space-a==1.0: hook.pth]" {
-		t.Errorf("runsCodeAtStartup = %s", got)
+	shown := s.bind(t, describing(locator)).Metadata
+	if fmt.Sprint(shown["runsCodeAtStartup"], shown["requires"]) != "[space-a==1.0: hook.pth] [space-a space-b]" {
+		t.Errorf("Metadata = %v", shown)
 	}
 	if got := closureOf(s.bind(t, binder.Request{Locator: locator, Symbol: "check", NoDeps: true})); got != "1.0" {
 		t.Errorf("with NoDeps, closure = %s", got)

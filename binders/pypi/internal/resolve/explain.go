@@ -57,10 +57,10 @@ func blaming(names ...string) map[string]bool {
 	return blame
 }
 
-func flawed(r *release, d *demand) *deadEnd {
+func flawed(r *release, flaw string, d *demand) *deadEnd {
 	return &deadEnd{
 		blame: blaming(r.File.Name), code: fault.Unsupported, hint: hintRuntime,
-		problem: r.String() + " " + r.flaw, demands: []*demand{d},
+		problem: r.String() + " " + flaw, demands: []*demand{d},
 	}
 }
 
@@ -111,6 +111,9 @@ func (s *search) nothingFits(p *project, demands []*demand) *deadEnd {
 		end.hint = hintVersion
 		if len(demands) == 1 {
 			end.code = fault.NotFound
+		}
+		if demands[0].by == nil {
+			end.hint = "ask for a version that has a wheel"
 		}
 	}
 	return end

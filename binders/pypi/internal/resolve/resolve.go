@@ -66,9 +66,6 @@ func Resolve(ctx context.Context, problem Problem) ([]Choice, error) {
 		return nil, err
 	}
 	root := solved.picks[problem.Root.Name]
-	if err := known.checkExtras(root.release); err != nil {
-		return nil, err
-	}
 	var needed []Choice
 	for _, picked := range solved.picks {
 		if picked.release != root.release {
@@ -77,18 +74,4 @@ func Resolve(ctx context.Context, problem Problem) ([]Choice, error) {
 	}
 	slices.SortFunc(needed, func(a, b Choice) int { return cmp.Compare(a.File.Name, b.File.Name) })
 	return append([]Choice{root.Choice}, needed...), nil
-}
-
-// checkExtras refuses a misspelt extra, which would only fail later, as an import.
-func (c *catalog) checkExtras(root *release) error {
-	for _, extra := range c.Root.Extras {
-		declared := slices.ContainsFunc(root.Metadata.ProvidesExtra, func(name string) bool {
-			return wheel.Normalize(name) == extra
-		})
-		if !declared && !c.NoDeps && len(c.needs(root, extra)) == 0 {
-			return fault.New(fault.NotFound, "%s has no extra %q", root, extra).
-				WithHint("its extras are: %s", cmp.Or(strings.Join(root.Metadata.ProvidesExtra, ", "), "none"))
-		}
-	}
-	return nil
 }

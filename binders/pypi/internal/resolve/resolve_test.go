@@ -145,12 +145,12 @@ func TestErrorsNameThePackageAndTheChain(t *testing.T) {
 	base := wheels{w("app 1", "lib"), w("lib 2", "leaf>=3")}
 	const chain = " (app 1 -> lib 2 -> leaf>=3)"
 	for want, leaves := range map[string]wheels{
-		"there is no project leaf" + chain:                                    nil,
-		"no wheel of leaf matches >=3; the newest is 2" + chain:               {w("leaf 2")},
-		"leaf 3 is yanked, and nothing else fits" + chain:                     {yanked(w("leaf 3"))},
-		"leaf 3 needs Python >=3.12, and the runtime has 3.11.7" + chain:      {forPython(w("leaf 3"), ">=3.12")},
-		"on this platform, only such as leaf-3-py3-none-win32.whl" + chain:    {tagged(w("leaf 3"), "py3-none-win32")},
-		"lib<2 conflicts with lib 2 (app 1 -> lib; app 1 -> lib 2 -> leaf 3 ": {w("leaf 3", "lib<2")},
+		"there is no project leaf" + chain:                                   nil,
+		"no wheel of leaf matches >=3; the newest is 2" + chain:              {w("leaf 2")},
+		"leaf 3 is yanked, and nothing else fits" + chain:                    {yanked(w("leaf 3"))},
+		"leaf 3 needs Python >=3.12, and the runtime has 3.11.7" + chain:     {forPython(w("leaf 3"), ">=3.12")},
+		"on this platform, only such as leaf-3-py3-none-win32.whl" + chain:   {tagged(w("leaf 3"), "py3-none-win32")},
+		"lib<2 conflicts with lib 2 (app 1 -> lib; app 1 -> lib 2 -> leaf 3": {w("leaf 3", "lib<2")},
 	} {
 		_, err := solve(t, "app", list(append(leaves, base...)))
 		if err == nil || !strings.Contains(err.Error(), want) || fault.From(err).Hint == "" {
@@ -171,6 +171,13 @@ func TestMisspeltExtraIsRefused(t *testing.T) {
 	}
 	if _, err := solve(t, "a[crypto]", index); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestExtraIsNotEscapedByAnOlderRelease(t *testing.T) {
+	_, err := solve(t, "a[x]", list(wheels{w("a 2", "gone; extra == 'x'"), w("a 1")}))
+	if err == nil || !strings.Contains(err.Error(), "a 2 -> gone") {
+		t.Errorf("error = %v", err)
 	}
 }
 

@@ -23,6 +23,8 @@ var errReordered = errors.New("the order of projects changed")
 type search struct {
 	*catalog
 	steps int
+	// extrasExist says that a release of the root has had the extras asked for.
+	extrasExist bool
 	// order is below zero for projects that were moved ahead, and above it for
 	// those that they lost to.
 	order map[string]int

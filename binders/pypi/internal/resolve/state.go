@@ -1,11 +1,15 @@
 package resolve
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/capbroker/capbroker/binders/pypi/internal/pep440"
 	"github.com/capbroker/capbroker/binders/pypi/internal/pep508"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/wheel"
 )
 
 // demand is a requirement that a choice brought in.
@@ -51,7 +55,12 @@ func (s *search) choose(st *state, r *release) error {
 	name := r.File.Name
 	demands := st.demands[name]
 	if r.flaw != "" {
-		return flawed(r, demands[0])
+		return flawed(r, r.flaw, demands[0])
+	}
+	if name == s.Root.Name && !s.NoDeps {
+		if err := s.checkExtras(r, demands[0]); err != nil {
+			return err
+		}
 	}
 	st.picks[name] = pick{release: r}
 	st.waiting = slices.DeleteFunc(st.waiting, func(waiting string) bool { return waiting == name })
@@ -63,6 +72,26 @@ func (s *search) choose(st *state, r *release) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// checkExtras refuses a misspelt extra, which would only fail later, as an
+// import. Nor may the search escape an extra by going back to before it existed.
+func (s *search) checkExtras(root *release, d *demand) error {
+	for _, extra := range d.Extras {
+		declared := slices.ContainsFunc(root.Metadata.ProvidesExtra, func(name string) bool {
+			return wheel.Normalize(name) == extra
+		})
+		switch {
+		case declared || len(s.needs(root, extra)) > 0:
+		case s.extrasExist:
+			return flawed(root, "has no extra "+extra, d)
+		default:
+			return fault.New(fault.NotFound, "%s has no extra %q", root, extra).
+				WithHint("its extras are: %s", cmp.Or(strings.Join(root.Metadata.ProvidesExtra, ", "), "none"))
+		}
+	}
+	s.extrasExist = true
 	return nil
 }
 

@@ -37,7 +37,7 @@ func (c *Client) Files(ctx context.Context, project string) ([]File, error) {
 	var hosts []string
 	for _, index := range c.Indexes {
 		page := index.JoinPath(project + "/")
-		page.User = nil // links are resolved against it
+		page.User = nil                                      // links are resolved against it
 		page.Path = "/" + strings.TrimPrefix(page.Path, "/") // an index may be a bare host
 		req := c.request(ctx, http.MethodGet, page)
 		req.Header.Set("Accept", accept)
@@ -89,14 +89,16 @@ func (c *Client) Download(ctx context.Context, f File) (body io.ReadCloser, size
 	if err != nil {
 		return nil, 0, err
 	}
-	resp, err := fetch.Download(c.HTTP, c.request(ctx, http.MethodGet, address))
+	resp, err := fetch.Download(c.HTTP, c.request(ctx, http.MethodGet, address)) //nolint:bodyclose // the caller closes it
 	if err != nil {
 		return nil, 0, err
 	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{fetch.Limit(resp.Body, maxWheel, f.Filename), resp.Body}, resp.ContentLength, nil
+	return limitedBody{fetch.Limit(resp.Body, maxWheel, f.Filename), resp.Body}, resp.ContentLength, nil
+}
+
+type limitedBody struct {
+	io.Reader
+	io.Closer
 }
 
 // Metadata reads the .metadata file beside a wheel, if the index advertises one
