@@ -32,8 +32,6 @@ type request struct {
 	// Files are the artifact's, within Site.
 	Files  []string `json:"files"`
 	Symbol string   `json:"symbol,omitempty"`
-	// Complete says that the artifact's dependencies are in Site.
-	Complete bool `json:"complete"`
 }
 
 // environment is an artifact among the wheels that it runs with.
@@ -42,11 +40,6 @@ type environment struct {
 	runtime  *cpython.Runtime
 	artifact digest.Digest
 	closure  []digest.Digest
-}
-
-// dependencies is the closure, which may or may not hold the artifact, without it.
-func (e environment) dependencies() []digest.Digest {
-	return slices.DeleteFunc(slices.Clone(e.closure), func(d digest.Digest) bool { return d == e.artifact })
 }
 
 // ask gives the miner's reply, and the artifact's metadata and scripts. A reply
@@ -66,9 +59,12 @@ func (e environment) ask(ctx context.Context, symbol string) ([]byte, *wheel.Whe
 		return nil, nil, err
 	}
 	var layers []workload.Layer
-	for _, d := range append(e.dependencies(), e.artifact) {
-		layers = append(layers, e.runtime.WheelLayer(d))
+	for _, d := range e.closure {
+		if d != e.artifact {
+			layers = append(layers, e.runtime.WheelLayer(d))
+		}
 	}
+	layers = append(layers, e.runtime.WheelLayer(e.artifact))
 	key := fmt.Sprint("pypi/mine ", digest.FromBytes(input), e.runtime.Materials, layers)
 	if reply, known := e.host.Recall(key); known {
 		return reply, artifact, nil
@@ -87,14 +83,7 @@ func (e environment) ask(ctx context.Context, symbol string) ([]byte, *wheel.Whe
 }
 
 func (e environment) request(artifact *wheel.Wheel, symbol string) ([]byte, error) {
-	required := slices.ContainsFunc(artifact.RequiresDist, func(r string) bool { return !strings.Contains(r, "extra") })
-	req := request{
-		Sources:  map[string]string{},
-		Site:     e.runtime.SitePackages(),
-		Files:    []string{},
-		Symbol:   symbol,
-		Complete: !required || len(e.dependencies()) > 0,
-	}
+	req := request{Sources: map[string]string{}, Site: e.runtime.SitePackages(), Files: []string{}, Symbol: symbol}
 	err := eachFile(miner, func(name string) error {
 		source, err := miner.ReadFile(name)
 		req.Sources[strings.TrimSuffix(path.Base(name), ".py")] = string(source)

@@ -16,10 +16,9 @@ from .values import Property, Value
 Candidate = dict[str, Any]
 
 
-def catalog(artifact: Artifact, complete: bool) -> list[Candidate]:
-    """If the dependencies are complete, modules that need any other are left out."""
+def catalog(artifact: Artifact) -> list[Candidate]:
     modules = artifact.modules(artifact.module_names)
-    broken = _broken(modules) if complete else set()
+    broken = _broken(modules) if artifact.site.is_complete() else set()
     working = [module for module in modules if module.name not in broken] or modules
     found = (artifact.export(module, name) for module in working for name in module.names())
     exports = best_paths(export for export in found if export and is_listed(export))
@@ -78,7 +77,7 @@ def _methods(export: Export, cls: Class, best: dict[int, Export]) -> Iterator[tu
         for name in owner.scope.block.bindings:
             if name not in seen and name[0] != "_" and (owner is cls or (export.public and not as_easy)):
                 method = cls.attr(name)
-                if isinstance(method, (Function, Bound, Property)):
+                if isinstance(method, (Function, Bound)) or (isinstance(method, Property) and method.getter):
                     yield name, method
             seen.add(name)
 

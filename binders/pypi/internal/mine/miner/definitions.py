@@ -55,7 +55,9 @@ class Function(Value):
             # A wrapper of (*args, **kwargs) says less than the function that it wraps.
             wrapped = next((arg for arg in args if isinstance(arg, Function)), None)
             made = Function(wrapped.node, wrapped.scope) if wrapped else made
-        return made or (instance_of(self.node.returns, self.scope) if self.node.returns else Value())
+        result = made or (instance_of(self.node.returns, self.scope) if self.node.returns else Value())
+        # A decorator may change the result, and nothing should be refused for a wrong guess.
+        return Value() if self.decorators and result.callable is False else result
 
     def enter(self, args: Sequence[Value] = ()) -> Scope:
         """The function's own scope, during a call."""
@@ -130,6 +132,8 @@ class Class(Value):
         _, found = self.member(name) or (None, None)
         if isinstance(found, Function) and "classmethod" in found.decorators:
             return self._bound.setdefault(name, Bound(found, self))
+        if isinstance(found, Instance) and found.callable is False and found.cls.attr("__get__"):
+            return Property(None)
         if found:
             return found
         # Methods are also added after the class statement, by assignment or by setattr.

@@ -10,24 +10,12 @@ from typing import TYPE_CHECKING
 
 from .bindings import Import, last_name
 from .definitions import Function
+from .edits import edits_itself
 from .values import Guess, Live, Value, strings
 
 if TYPE_CHECKING:
     from .module import Module
     from .scope import Scope
-
-# The ways in which a module adds to its own namespace, under names that it computes.
-SELF_EDITS = r"""(?mx)
-      globals\(\)\[[^'"\n].*\]\ *=(?!=)
-    | globals\(\)\[.*[%+{].*\]\ *=(?!=)
-    | globals\(\)\.(?:update|setdefault)
-    | [=(,]\s{0,40}globals\(\)\ *(?:[)\n]|,(?!\ *locals))
-    | ^[ ]{0,8}(?:locals|vars)\(\)(?:\[|\.update)
-    | ^\w.*\b(?:locals|vars)\(\)
-    | sys\.modules\[__name__\]
-    | ^[ ]{0,8}exec\(
-    | \._convert_\( | @(?:enum\.)?global_enum
-"""
 
 
 class Dynamic:
@@ -44,19 +32,17 @@ class Dynamic:
     @cached_property
     def _edits_itself(self) -> bool:
         text = self._module.source.text
-        if not any(word in text for word in ("globals(", "locals(", "vars(", "modules[", "exec(", "enum")):
-            return False
         if isinstance(self.hook, Function) and self.hook.home is self._module:
             # A hook that caches its result in globals() adds no name.
             lines = text.split("\n")
             text = "\n".join(lines[: self.hook.node.lineno] + lines[self.hook.node.end_lineno :])
-        return bool(re.search(SELF_EDITS, text))
+        return edits_itself(text)
 
     @property
     def possible(self) -> bool:
         module = self._module
-        stars = next(module.scope.stars(), None)
-        return bool(module.binary or not module.source.tree or self.hook or self._edits_itself or stars)
+        opaque = module.binary or not module.source.tree or module.stub_source.path
+        return bool(opaque or self.hook or self._edits_itself or next(module.scope.stars(), None))
 
     def names(self) -> Iterable[str]:
         module = self._module
@@ -84,6 +70,15 @@ class Dynamic:
             return
         if name in source.declared_global or (source.quotes(name) and "globals()[" in source.text):
             yield Value()
+        if "exec" in source.text and re.search(
+            rf"""\bexec_?\(['"]+\s*def {re.escape(name)}\(""", source.text
+        ):
+            yield Value()
+        # A package may set an attribute of its submodule, as in "base.dialect = ...".
+        package, _, leaf = module.name.rpartition(".")
+        parent = module.site.module(package)
+        if parent and parent.home and f"{leaf}.{name} = " in parent.home.source.text:
+            yield Value()
         if self.hook or self._edits_itself:
             yield self._from_table(name)
             yield Value() if source.quotes(name) or name in module.advertised else None
@@ -98,7 +93,7 @@ class Dynamic:
             if not target:
                 yield Guess()
             elif target.home and target.home.all is None and not name.startswith("_"):
-                yield target.attr(name) if target.home.dynamic.evidence(name) else None
+                yield target.attr(name)
 
     @cached_property
     def _tables(self) -> dict[str, list[str]]:

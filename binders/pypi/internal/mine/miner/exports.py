@@ -112,8 +112,11 @@ def is_listed(export: Export) -> bool:
         return False
     if value.callable:
         return True
+    module = export.module
     compiled = value.home is not None and value.home.binary is not None
-    return not name.isupper() and (name in export.module.advertised or (compiled and export.meant))
+    # A plain module that serves its names from __getattr__ is a deprecated one.
+    promised = name in module.advertised and (bool(module.folders) or not module.dynamic.hook)
+    return not name.isupper() and (promised or (compiled and export.meant and name[0] != "_"))
 
 
 def best_paths(exports: Iterable[Export]) -> list[Export]:

@@ -146,6 +146,8 @@ def _call(scope: Scope, node: ast.Call, before: float) -> Value:
     if not isinstance(callee, Live):
         return callee.call(args)
     function = callee.obj
+    if function is dict and node.keywords and not args and all(k.arg for k in node.keywords):
+        return Live({keyword.arg: None for keyword in node.keywords})
     if function is functools.partial and args:
         return Partial(args[0], len(args) - 1, {k.arg: k.value for k in node.keywords if k.arg})
     if function is typing.cast and len(args) == 2:

@@ -8,6 +8,7 @@ import importlib
 import importlib.machinery
 import importlib.util
 import os
+import re
 import sys
 from functools import cached_property
 
@@ -33,6 +34,17 @@ class Site:
     def spend(self) -> bool:
         self._calls += 1
         return self._calls <= MAX_CALLS
+
+    def is_complete(self) -> bool:
+        """Whether all that the wheels always require is here. Describing may leave some out."""
+        from importlib.metadata import distributions  # which takes long to import
+
+        def key(requirement: str) -> str:
+            return re.sub(r"[-_.]|[^\w.-].*", "", requirement).lower()
+
+        projects = list(distributions(path=self._folders[:1]))
+        needed = {key(r) for project in projects for r in project.requires or () if ";" not in r}
+        return needed <= {key(project.metadata["Name"]) for project in projects}
 
     @cached_property
     def own(self) -> dict[str, None]:
@@ -69,15 +81,18 @@ class Site:
         bases = [os.path.join(folder, leaf) for folder in folders]
         packages = [base for base in bases if os.path.isdir(base)]
         for base in bases:
-            for stem, inside in ((base + "/__init__", packages), (base, [])):
-                files = {suffix: stem + suffix for suffix in SUFFIXES if os.path.isfile(stem + suffix)}
-                if files and os.path.isfile(base + "-stubs/__init__.pyi"):
-                    files.setdefault(".pyi", base + "-stubs/__init__.pyi")
-                if files.keys() - {".pyi"} or (files and not os.path.isfile(base + ".py") and inside):
-                    return Module(self, name, files, inside)
-            if files and not packages:
-                return Module(self, name, files, [])
+            inner, outer = _files(base + "/__init__"), _files(base)
+            if inner.keys() - {".pyi"}:
+                return Module(self, name, {**_files(base + "-stubs/__init__"), **inner}, packages)
+            if inner or outer:
+                # An extension's stubs may be a package of their own, with those of its submodules.
+                files = {**_files(base + "-stubs/__init__"), **inner, **outer}
+                return Module(self, name, files, [] if ".py" in outer else packages)
         return Module(self, name, {}, packages) if packages else None
+
+
+def _files(stem: str) -> dict[str, str]:
+    return {suffix: stem + suffix for suffix in SUFFIXES if os.path.isfile(stem + suffix)}
 
 
 def _standard(name: str) -> Live | None:

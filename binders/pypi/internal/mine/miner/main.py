@@ -24,7 +24,7 @@ def answer(request: dict[str, Any]) -> object:
     artifact = Artifact(Site(request["site"], request["files"]))
     if "symbol" in request:
         return resolve(artifact, request["symbol"])
-    return catalog(artifact, request["complete"])
+    return catalog(artifact)
 
 
 def main(request: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from .bindings import STAR, Import
+from .bindings import STAR, Import, last_name
 from .dynamic import Dynamic
 from .native import Binary
 from .scope import Scope
@@ -29,8 +29,8 @@ class Module(Value):
         self.stub_source = Source(files.get(".pyi", ""))
         compiled = [path for suffix, path in files.items() if suffix not in (".py", ".pyi")]
         self.binary = Binary(compiled[0], self) if compiled and ".py" not in files else None
-        self.is_namespace = bool(folders) and not self.source.path and not self.binary
-        self.exists = bool(folders or compiled or self.source.path)
+        # A stub alone describes a module that an extension makes, or one for type checkers only.
+        self.exists = bool(compiled or self.source.path or not files)
         self._exports: dict[bool, dict[str, None]] = {}
         self._searching: set[str] = set()
 
@@ -64,7 +64,9 @@ class Module(Value):
         return self.all or dict.fromkeys(written + (strings(self.stub.find("__all__")) or []))
 
     def attr(self, name: str) -> Value | None:
-        found = self.scope.find(name)
+        if name == "__all__":
+            return Value() if self.all is None else Live(list(self.all))
+        found = self.scope.find(name) if self.exists else self.stub.find(name)
         if found and found.callable is False and name in self.source.declared_global:
             found = found if isinstance(found, Module) else Value()
         if found:
@@ -83,15 +85,26 @@ class Module(Value):
         if submodule and not self.dynamic.hook:
             return submodule
         evidence = self.dynamic.evidence(name)
-        if evidence and evidence.callable is None:
-            declared = self.declared(name)
-            if declared or submodule:
-                return declared or submodule
-            if isinstance(evidence, Guess) and name in self.advertised:
-                return Value()
-            if isinstance(evidence, Guess) and self.stub_source.path and not self.stub.find("__getattr__"):
-                return None
-        return evidence or submodule
+        if evidence and evidence.callable is not None:
+            return evidence
+        if evidence and not isinstance(evidence, Guess):
+            return self.declared(name) or submodule or evidence
+        if self._stub_offers(name) and (evidence or not self.binary):
+            return self.stub.find(name) or submodule
+        if evidence and self.stub_source.path and not self.stub.find("__getattr__"):
+            return submodule  # the stub is the better guide to a module that makes its own names
+        return (evidence and self.scope.find(name, typing=True)) or submodule or evidence
+
+    def _stub_offers(self, name: str) -> bool:
+        """Whether the stub says that name exists at run time, and is not one of its own helpers."""
+        sources = [binding.source for binding in self.stub.block.bindings.get(name, ())]
+        if name in self.advertised or not sources:
+            return bool(self.stub.find(name))
+        if isinstance(sources[-1], Import):
+            lazy = bool(self.dynamic.hook and sources[-1].level and self.folders)  # as lazy_loader reads it
+            return lazy or (sources[-1].renamed and sources[-1].name == name)
+        decorators = getattr(sources[-1], "decorator_list", ())
+        return name[0] != "_" and "type_check_only" not in map(last_name, decorators)
 
     def declared(self, name: str) -> Value | None:
         """What the module tells type checkers about name."""
@@ -104,7 +117,7 @@ class Module(Value):
         names = dict.fromkeys(self._bound(self.scope))
         if self.dynamic.possible:
             names.update(dict.fromkeys(self._bound(self.scope, typing=True)))
-            names.update(dict.fromkeys(self._bound(self.stub, typing=True)))
+            names.update(dict.fromkeys(filter(self._stub_offers, self._bound(self.stub, typing=True))))
             names.update(dict.fromkeys([*self.advertised, *self.dynamic.names()]))
         return names
 
@@ -124,9 +137,20 @@ class Module(Value):
                 # Modules that import each other see this much while the rest is worked out.
                 self._exports[stub] = {n: None for n in self.scope.block.bindings if n[0] not in "_*"}
                 names = self._bound(self.stub) if stub and self.stub_source.path else self.names()
-                listed = [name for name in names if name[:1] != "_" or name in self.advertised]
+                listed = [name for name in names if name in self.advertised or self._may_export(name)]
             self._exports[stub] = dict.fromkeys(listed)
         return self._exports[stub]
+
+    def _may_export(self, name: str) -> bool:
+        """An __all__ that is computed seldom takes in imports, unless it is made from the namespace."""
+        bindings = self.scope.block.bindings
+        if "__all__" in bindings and not self._all_is_namespace and name in bindings:
+            return name[0] != "_" and not isinstance(bindings[name][-1].source, Import)
+        return name[:1] != "_"
+
+    @cached_property
+    def _all_is_namespace(self) -> bool:
+        return any(call in self.source.text for call in ("dir()", "globals()", "locals()", "vars()"))
 
     def starred(self, star: Import, name: str, stub: bool) -> Value | None:
         """What one of this module's star imports binds to name."""
@@ -168,10 +192,10 @@ class Module(Value):
         if isinstance(target, Live) and needed.name not in ("", STAR):
             return not target.attr(needed.name) and not self.site.module(f"{name}.{needed.name}")
         if isinstance(target, Module):
-            return not target.exists and not self.lacks_excused(name)
-        return not target and not self.lacks_excused(name)
+            return not target.exists and not self._may_be_made(name)
+        return not target and not self._may_be_made(name)
 
-    def lacks_excused(self, name: str) -> bool:
+    def _may_be_made(self, name: str) -> bool:
         """Whether an ancestor may make up the module, as six does for six.moves."""
         while name := name.rpartition(".")[0]:
             parent = self.site.module(name)

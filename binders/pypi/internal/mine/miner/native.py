@@ -69,7 +69,8 @@ class Binary:
 
     def unmentioned(self) -> Value | None:
         """The absence of a name proves nothing if Cython packed the names in some other way."""
-        return Guess() if self._cython and not self.mentions("__test__") else None
+        packed = any(self._data.find(sign, 0) >= 0 for sign in (b"COMPRESS_STRINGS", b"LZSS string"))
+        return Guess() if packed and not self._inflated else None
 
     def find(self, name: str) -> Value | None:
         if name in self.listed:

@@ -29,7 +29,7 @@ def measure(home: Path, project: str) -> Scores:
     (installed,) = importlib.metadata.distributions(name=project, path=[site])
     files = [str(file) for file in installed.files or () if ".." not in file.parts]
 
-    listed = catalog(Artifact(Site(site, files)), complete=True)
+    listed = catalog(Artifact(Site(site, files)))
     (home / "listed.json").write_text(json.dumps([candidate["path"] for candidate in listed]))
     script = Path(__file__).with_name("truth.py")
     command = [str(home / "bin/python"), "-I", str(script), project, "listed.json", "truth.json"]
