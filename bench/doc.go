@@ -1,0 +1,12 @@
+// Bench times cap against its peers, and prints a Markdown table of medians.
+//
+//	go run ./bench                  every case
+//	go run ./bench -list            the names of the cases
+//	go run ./bench -runs 5 pandas   those whose names match a regular expression
+//
+// It needs root and what .ci/install installs. It builds cap, and starts its own
+// registry, index and Docker Engine. Only the index's wheels come from the network.
+//
+// The two sides of a case take turns, after one untimed turn each, and every run's
+// output is checked. To add a case, add an entry to cases in cases.go.
+package main

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// benchCase is one row of the table.
+type benchCase struct {
+	name, what, peer string
+	// target and goal are the most that cap's time may be, and should be, as a
+	// share of the peer's. Zero is none.
+	target, goal float64
+	// A side has this many turns, each of burst runs (one if zero).
+	turns, burst int
+	needsDocker  bool
+	sides        func(*stage) (ours, theirs side)
+	// want is what each run must print.
+	want string
+}
+
+// side is one way to do a case's job.
+type side struct {
+	// before, if set, comes ahead of each run and is not timed.
+	before func() error
+	run    func() (stdout string, err error)
+	// want replaces the case's, for a peer that does another job.
+	want string
+}
+
+func (s side) after(before func() error) side {
+	s.before = before
+	return s
+}
+
+func (s side) printing(want string) side {
+	s.want = want
+	return s
+}
+
+// measure returns the median time of each side.
+func (c benchCase) measure(s *stage) (ours, theirs time.Duration, err error) {
+	var sides [2]side
+	if sides[0], sides[1] = c.sides(s); s.err != nil {
+		return 0, 0, s.err
+	}
+	var times [2][]time.Duration
+	for turn := range c.turns + 1 {
+		for i, side := range sides {
+			for range max(c.burst, 1) {
+				took, err := side.time(c.want)
+				if err != nil {
+					return 0, 0, fmt.Errorf("%s: %w", [...]string{"cap", c.peer}[i], err)
+				}
+				if turn > 0 {
+					times[i] = append(times[i], took)
+				}
+			}
+		}
+	}
+	return median(times[0]), median(times[1]), nil
+}
+
+func (s side) time(want string) (time.Duration, error) {
+	if s.before != nil {
+		if err := s.before(); err != nil {
+			return 0, err
+		}
+	}
+	started := time.Now()
+	stdout, err := s.run()
+	took := time.Since(started)
+	if want = cmp.Or(s.want, want); err == nil && stdout != want {
+		err = fmt.Errorf("it printed %.200q, not %q", stdout, want)
+	}
+	return took, err
+}
+
+func median(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
+}
+
+const tableHead = `| Case | cap (ms) | Peer | Peer (ms) | Ratio | Target | Runs |
+|---|--:|---|--:|--:|---|--:|
+`
+
+func (c benchCase) row(ours, theirs time.Duration) string {
+	ratio := ours.Seconds() / theirs.Seconds()
+	verdict := func(bound float64) string {
+		if ratio <= bound {
+			return fmt.Sprintf("%.2g met", bound)
+		}
+		return fmt.Sprintf("%.2g **missed**", bound)
+	}
+	target := "none"
+	if c.target > 0 {
+		target = verdict(c.target)
+	}
+	if c.goal > 0 {
+		target += "; goal " + verdict(c.goal)
+	}
+	return fmt.Sprintf("| %s | %.1f | %s | %.1f | %.3f | %s | %d |",
+		c.what, ours.Seconds()*1000, c.peer, theirs.Seconds()*1000, ratio, target, c.turns*max(c.burst, 1))
+}

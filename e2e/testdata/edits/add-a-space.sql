@@ -1,0 +1,1 @@
+UPDATE records SET record = record || ' ' WHERE position = 1;

@@ -1,0 +1,1 @@
+UPDATE records SET record = replace(record, '"exitCode":3', '"exitCode":0');

@@ -1,0 +1,1 @@
+DELETE FROM records WHERE position = (SELECT min(position) FROM records);

@@ -1,0 +1,1 @@
+DELETE FROM records WHERE position = 1;
