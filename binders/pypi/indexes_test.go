@@ -1,7 +1,6 @@
 package pypi_test
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -20,10 +19,8 @@ import (
 func TestEveryKindOfIndexResolvesTheSame(t *testing.T) {
 	for _, kind := range []string{"json", "html", "json metadata", "html metadata", "json metadata missing", "html no-ranges"} {
 		t.Run(kind, func(t *testing.T) {
-			noise := make([]byte, 2<<20)
-			_, _ = rand.Read(noise)
 			large, loser := fresh(t, "Lib.One", "2.1+cpu", "leaf"), fresh(t, "app", "2", "absent")
-			large.Files = map[string]string{"lib.so": string(noise)}
+			large.Files = map[string]string{"lib.so": strings.Repeat("x", 2<<20)}
 			large.RequiresPython = ">=3,<4"
 			index := &wheeltest.Index{HTML: strings.Contains(kind, "html"), Metadata: strings.Contains(kind, "metadata")}
 			index.Add(fresh(t, "app", "1", "lib_one==2.1"), loser, large, fresh(t, "leaf", "1"))
@@ -186,9 +183,7 @@ func TestYankedIsSkippedUnlessPinned(t *testing.T) {
 }
 
 func TestDescribingLeavesLargeDependencies(t *testing.T) {
-	noise := make([]byte, 33<<20)
-	_, _ = rand.Read(noise)
-	large := wheeltest.Wheel{Name: "large", Files: map[string]string{"blob": string(noise), "hook.pth": "import os"}}
+	large := wheeltest.Wheel{Name: "large", Files: map[string]string{"blob": strings.Repeat("x", 33<<20), "hook.pth": "import os"}}
 	s := newSite(t, wheeltest.Serve(t, fresh(t, "app", "1", "large")).URL, wheeltest.Serve(t, large).URL)
 	req := describing("pypi:app")
 	for range 2 {

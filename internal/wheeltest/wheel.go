@@ -79,7 +79,11 @@ func (w Wheel) Bytes() []byte {
 		if strings.HasPrefix(name, ".data/") || strings.HasPrefix(name, ".dist-info/") {
 			name = w.stem() + name
 		}
-		file, err := zipper.Create(name)
+		header := &zip.FileHeader{Name: name, Method: zip.Deflate}
+		if len(content) > 1<<20 { // quicker, and a large file makes a large wheel
+			header.Method = zip.Store
+		}
+		file, err := zipper.CreateHeader(header)
 		if err != nil {
 			panic(fmt.Sprintf("wheeltest: %q: %v", name, err))
 		}

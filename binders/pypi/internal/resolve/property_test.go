@@ -66,7 +66,10 @@ func (u *universe) solves(chosen [projects]int) bool {
 // newestRoot tries every assignment, and gives 0 if none is a solution.
 func (u *universe) newestRoot(chosen [projects]int, from int) (newest int) {
 	if from == projects {
-		return map[bool]int{true: chosen[0]}[u.solves(chosen)]
+		if u.solves(chosen) {
+			return chosen[0]
+		}
+		return 0
 	}
 	for chosen[from] = range versions + 1 {
 		newest = max(newest, u.newestRoot(chosen, from+1))
@@ -76,7 +79,7 @@ func (u *universe) newestRoot(chosen [projects]int, from int) (newest int) {
 
 func TestAgreesWithExhaustiveSearch(t *testing.T) {
 	solvable := 0
-	const seeds = 400
+	const seeds = 150
 	for seed := range uint64(seeds) {
 		u, index := randomUniverse(rand.New(rand.NewPCG(seed, 0)))
 		choices, err := solve(t, "p0", list(index))

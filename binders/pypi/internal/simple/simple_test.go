@@ -1,7 +1,6 @@
 package simple
 
 import (
-	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
@@ -135,11 +134,9 @@ func (w countingWriter) Write(p []byte) (int, error) {
 }
 
 func TestPeekReadsLittle(t *testing.T) {
-	noise := make([]byte, 3<<20)
-	_, _ = rand.Read(noise)
 	for _, html := range []bool{false, true} {
 		index := &wheeltest.Index{HTML: html}
-		index.Add(wheeltest.Wheel{Name: "demo", Requires: []string{"lib"}, Files: map[string]string{"z.so": string(noise)}})
+		index.Add(wheeltest.Wheel{Name: "demo", Requires: []string{"lib"}, Files: map[string]string{"z.so": strings.Repeat("x", 3<<20)}})
 		var sent atomic.Int64
 		var noRanges atomic.Bool
 		client := connect(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
