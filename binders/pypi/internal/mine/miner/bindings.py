@@ -9,6 +9,8 @@ from typing import NamedTuple, Union
 Def = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 DEFS = (ast.FunctionDef, ast.AsyncFunctionDef)
 STAR = "*"
+# Indentation stops at this depth, so only a chain of elif can pass it.
+MAX_GUARDS = 100
 
 
 class Import(NamedTuple):
@@ -78,7 +80,7 @@ class Block:
                 self.returns.append(self._binding(guards, node.value))
             elif isinstance(node, ast.Raise):
                 self.raises.append(self._binding(guards, None))
-            else:
+            elif len(guards) < MAX_GUARDS:
                 self._compound(node, guards)
 
     def _compound(self, node: ast.stmt, guards: tuple[Guard, ...]) -> None:

@@ -13,6 +13,7 @@ from .values import Alias, Guess, Live, Property, Value
 if TYPE_CHECKING:
     from .scope import Scope
 
+MAX_LINEAGE = 64
 PROPERTY_ENDINGS = ("property", "attr", "attribute", "readonly", "setter", "getter", "deleter")
 
 
@@ -108,13 +109,18 @@ class Class(Value):
         if self._lineage is None:
             self._lineage = [self]
             ancestors: list[Value] = []
-            for node in self.node.bases:
-                base = self.outer.evaluate(node, self._order)
-                while isinstance(base, Alias):
-                    base = base.origin
-                ancestors += base.lineage if isinstance(base, Class) else [base]
+            try:
+                for node in self.node.bases:
+                    base = self.outer.evaluate(node, self._order)
+                    while isinstance(base, Alias):
+                        base = base.origin
+                    ancestors += base.lineage if isinstance(base, Class) else [base]
+            except RecursionError:
+                ancestors.append(Value())
             last_places = {a.identity: a for a in reversed(ancestors) if a is not self}
             self._lineage = [self, *reversed(last_places.values())]
+            if len(self._lineage) > MAX_LINEAGE:
+                self._lineage[MAX_LINEAGE:] = [Value()]
         return self._lineage
 
     def member(self, name: str) -> tuple[Value, Value] | None:
@@ -170,9 +176,7 @@ class Instance(Value):
         if isinstance(found, Property) or (found and not found.callable and not isinstance(found, Guess)):
             return Value()
         if isinstance(found, Live):  # its signature still has self, and it is not this instance's alone
-            method = Value()
-            method.callable = True
-            return method
+            return Value(callable=True)
         return found or (Guess() if self.cls.attr("__getattr__") or isinstance(self.cls, Live) else None)
 
     def names(self) -> Iterable[str]:
@@ -189,9 +193,7 @@ def instance_of(annotation: ast.expr, scope: Scope) -> Value:
     if name in ("Final", "ClassVar") and isinstance(annotation, ast.Subscript):
         return instance_of(annotation.slice, scope)
     if name in ("Callable", "type", "Type"):
-        value = Value()
-        value.callable = True
-        return value
+        return Value(callable=True)
     if isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
         annotation = ast.Name(annotation.value, ast.Load())
     cls = scope.evaluate(annotation)

@@ -64,9 +64,7 @@ class Dynamic:
             return
         if not source.tree:
             if name in source.words:
-                value = Value()
-                value.home, value.callable = module, name in source.defined or None
-                yield value
+                yield Value(module, callable=name in source.defined)
             return
         if name in source.declared_global or (source.quotes(name) and "globals()[" in source.text):
             yield Value()

@@ -157,9 +157,7 @@ def _call(scope: Scope, node: ast.Call, before: float) -> Value:
     if function in (staticmethod, classmethod, functools.update_wrapper, functools.lru_cache) and args:
         return args[0] if args[0].callable else Value()
     if function is collections.namedtuple or (function is type and len(args) == 3):
-        made = Value()
-        made.callable = True
-        return made
+        return Value(callable=True)
     return _standard_call(function, args)
 
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 import contextlib
 import gc
 import json
+import os
 import sys
+import threading
 import warnings
-from concurrent.futures import ThreadPoolExecutor
-from threading import stack_size
 from typing import Any
 
-from .catalog import catalog
 from .exports import Artifact
 from .finder import Site
 from .resolve import resolve
@@ -20,19 +19,27 @@ from .resolve import resolve
 STACK_BYTES = 128 << 20
 
 
-def answer(request: dict[str, Any]) -> object:
+def answer(request: dict[str, Any]) -> list[Any]:
     artifact = Artifact(Site(request["site"], request["files"]))
     if "symbol" in request:
-        return resolve(artifact, request["symbol"])
+        return [resolve(artifact, request["symbol"])]
+    from .catalog import catalog  # a run should not wait for this to compile
+
     return catalog(artifact)
 
 
 def main(request: dict[str, Any]) -> None:
+    """Prints the reply, one JSON document a line."""
     gc.disable()  # nearly all that is made stays in use, and collecting would double the time
     warnings.simplefilter("ignore")
     sys.setrecursionlimit(3000)
-    stack_size(STACK_BYTES)
+    threading.stack_size(STACK_BYTES)
+    replies: list[list[Any]] = []
+    worker = threading.Thread(target=lambda: replies.append(answer(request)))
     with contextlib.redirect_stdout(sys.stderr):
-        reply = ThreadPoolExecutor().submit(answer, request).result()
-    for item in reply if isinstance(reply, list) else [reply]:
+        worker.start()
+        worker.join()
+    for item in replies[0] if replies else ():
         print(json.dumps(item, separators=(",", ":")))
+    sys.stdout.flush()
+    os._exit(0 if replies else 1)  # freeing the trees would take a while

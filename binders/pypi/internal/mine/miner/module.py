@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -76,6 +77,8 @@ class Module(Value):
         self._searching.add(name)
         try:
             return self._unbound(name)
+        except RecursionError:
+            return Guess()
         finally:
             self._searching.discard(name)
 
@@ -124,7 +127,8 @@ class Module(Value):
     def _bound(self, scope: Scope, typing: bool = False) -> Iterable[str]:
         yield from (name for name in scope.block.bindings if name != STAR)
         for star in scope.stars(typing):
-            yield from exports(self.target(star), scope.stub)
+            with contextlib.suppress(RecursionError):
+                yield from exports(self.target(star), scope.stub)
 
     def exports(self, stub: bool) -> dict[str, None]:
         """The names that a star import, in a stub or in a source file, takes from this module."""
@@ -183,7 +187,7 @@ class Module(Value):
             found = target.declared(needed.name)
         if found and not isinstance(found, Guess):
             return found
-        return self.site.module(f"{self.absolute(needed)}.{needed.name}") or Value()
+        return self.site.module(f"{self.absolute(needed)}.{needed.name}") or Value(target.home)
 
     def lacks(self, needed: Import) -> bool:
         """Whether an import is sure to fail."""

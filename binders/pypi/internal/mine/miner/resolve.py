@@ -147,7 +147,7 @@ def _miss(artifact: Artifact, name: str) -> Answer:
     known: list[str] = []
     for root in artifact.roots:
         value = root.attr(name)
-        if value and value.callable is False and (artifact.owns(value) or name in root.advertised):
+        if value and value.callable is False and not _is_foreign(root, name):
             return _walk(root, [name])
         known += _paths(root.name, (n for n in root.names() if n != name and not _is_foreign(root, n)))
     for module in artifact.modules(sorted(artifact.module_names, key=is_private)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -140,10 +141,11 @@ class Scope:
     def _outcome(self, guard: Guard) -> bool | None:
         if guard.order not in self._outcomes:
             self._outcomes[guard.order] = None
-            if isinstance(guard.test, ast.Try):
-                self._outcomes[guard.order] = self._succeeds(guard.test)
-            elif guard.test:
-                self._outcomes[guard.order] = truth(self, guard.test, guard.order)
+            with contextlib.suppress(RecursionError):
+                if isinstance(guard.test, ast.Try):
+                    self._outcomes[guard.order] = self._succeeds(guard.test)
+                elif guard.test:
+                    self._outcomes[guard.order] = truth(self, guard.test, guard.order)
         return self._outcomes[guard.order]
 
     def _succeeds(self, node: ast.Try) -> bool | None:

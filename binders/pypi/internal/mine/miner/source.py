@@ -52,9 +52,9 @@ class Source:
         return tree
 
     @cached_property
-    def defined(self) -> list[str]:
+    def defined(self) -> dict[str, None]:
         """The functions and classes that the text seems to define, found without parsing."""
-        return re.findall(r"^(?:async +def|def|class) +(\w+)", self.text, re.MULTILINE)
+        return dict.fromkeys(re.findall(r"^(?:async +def|def|class) +(\w+)", self.text, re.MULTILINE))
 
     @cached_property
     def words(self) -> Counter[str]:

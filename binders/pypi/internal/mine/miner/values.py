@@ -19,6 +19,11 @@ class Value:
     # The module that defines it, if that is in a wheel.
     home: Module | None = None
 
+    def __init__(self, home: Module | None = None, callable: bool = False) -> None:
+        self.home = home
+        if callable:
+            self.callable = True
+
     @property
     def identity(self) -> int:
         """Equal for one object, under whichever name it is reached."""
