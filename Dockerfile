@@ -21,6 +21,7 @@ COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /cap ./cmd/cap
 
 FROM ${PYTHON_IMAGE}
+RUN test -s /etc/ssl/certs/ca-certificates.crt && python3 --version
 ENV CAP_HOME=/var/lib/cap
 RUN useradd --uid 10001 --user-group --create-home cap && install -d -o cap -g cap -m 700 "$CAP_HOME"
 COPY --from=build /cap /usr/local/bin/cap

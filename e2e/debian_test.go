@@ -69,9 +69,12 @@ func TestDebianImageHasDockersFileTree(t *testing.T) {
 	check(t, err)
 
 	want := sortedLines(tool(t, "docker", "run", "--rm", "--network=none", reference, "sh", "-c", string(script)))
-	if len(want) < 5000 || !slices.Contains(want, "/srv/to-link l 777 /usr/share") {
+	fifo := slices.Index(want, "/srv/pipe p 644 ")
+	if len(want) < 5000 || fifo < 0 {
 		t.Fatalf("the %d lines from Docker are not the image's tree", len(want))
 	}
+	// The one difference, as docs/store.md says: a FIFO would join the guests that share a root.
+	want = slices.Delete(want, fifo, fifo+1)
 	asEachAccount(t, func(t *testing.T, account string) {
 		got := newUser(t, account).cap(0, "run", "oci:"+reference, "--approve", "--", "sh", "-c", string(script))
 		if diff := cmp.Diff(want, sortedLines(got)); diff != "" {

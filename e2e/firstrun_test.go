@@ -23,8 +23,9 @@ func withNoSettings(t *testing.T, account string, argv ...string) *exec.Cmd {
 	for _, cache := range []string{"GOCACHE", "GOMODCACHE"} {
 		env = append(env, cache+"="+tool(t, "go", "env", cache))
 	}
+	env = append(env, "HOME="+t.TempDir())
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = lab.Source("."), append(env, "HOME="+t.TempDir())
+	cmd.Dir, cmd.Env = lab.Source("."), env
 	return cmd
 }
 

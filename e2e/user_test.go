@@ -30,7 +30,7 @@ type user struct {
 
 func newUser(t *testing.T, account string, env ...string) *user {
 	t.Helper()
-	dir, err := os.MkdirTemp(scratch, account)
+	dir, err := os.MkdirTemp(scratch, account) //nolint:usetesting // only root can enter t.TempDir
 	check(t, err)
 	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	u := &user{t: t, account: account, dir: dir, home: filepath.Join(dir, "cap-home")}
