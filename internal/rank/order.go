@@ -23,11 +23,17 @@ type Match struct {
 }
 
 const (
-	nameWeight = 2.0  // a word in the name, against at most 1 in the text
-	partWeight = 0.5  // a word that is only the start or end of another
-	stopWeight = 0.15 // "to" tells to_json from from_json, and little else
-	saturation = 1.2  // BM25's k1
-	lengthBias = 0.5  // BM25's b
+	nameWeight   = 1.0  // a word in a name, against at most 1 in the text
+	wholeWeight  = 2.0  // added when the query has every word of the name
+	memberWeight = 0.85 // Class.method is a longer way than a plain name
+	partWeight   = 0.5  // a word that is only the start or end of another
+	stopWeight   = 0.15 // "to" tells to_json from from_json, and little else
+	ownerWeight  = 0.5  // a word before the last dot of a name, as in Class.method
+	phraseWeight = 0.5  // two words that are neighbours in the query and in the text
+
+	// A text's opening says what it is about; the rest is detail and examples.
+	openingWords = 16
+	detailWeight = 0.25
 )
 
 // term is one word of a query.
@@ -36,11 +42,11 @@ type term struct {
 	stop       bool
 }
 
-// hits is where a query's terms occur in one document.
+// hits is how strongly each term of a query occurs in one document, from 0 to 1.
 type hits struct {
-	name, text []float64 // by term: the best match in the name; the count in the text
-	covered    float64   // the share of the name that the query accounts for
-	length     int       // of the text, in words
+	name, text, phrase []float64
+	covered            float64 // the share of the name that the query accounts for
+	member             bool    // whether the name has a dot
 }
 
 // Order returns the documents that fit query, best first; ties keep the given
@@ -50,10 +56,8 @@ func Order(query string, docs []Document) []Match {
 	terms := parse(query, stemmer)
 	found := make([]hits, len(docs))
 	holders := make([]float64, len(terms))
-	var meanLength float64
 	for i, doc := range docs {
 		found[i] = search(terms, doc, stemmer)
-		meanLength += float64(found[i].length) / float64(len(docs))
 		for t := range terms {
 			if found[i].name[t] > 0 || found[i].text[t] > 0 {
 				holders[t]++
@@ -63,11 +67,14 @@ func Order(query string, docs []Document) []Match {
 	rarity := make([]float64, len(terms))
 	for t, n := range holders {
 		rarity[t] = math.Log(1 + (float64(len(docs))+1)/(n+0.5))
+		if terms[t].stop {
+			rarity[t] = min(rarity[t], 1) * stopWeight
+		}
 	}
 
 	var matches []Match
 	for i, doc := range docs {
-		if score := found[i].score(terms, rarity, max(meanLength, 1)); score > 0 {
+		if score := found[i].score(terms, rarity); score > 0 {
 			matches = append(matches, Match{i, score * cmp.Or(doc.Weight, 1)})
 		}
 	}
@@ -94,29 +101,48 @@ func parse(query string, stemmer stems) []term {
 }
 
 func search(terms []term, doc Document, stemmer stems) hits {
-	h := hits{name: make([]float64, len(terms)), text: make([]float64, len(terms))}
-	name := split(doc.Name)
-	for _, word := range name {
+	h := hits{name: make([]float64, len(terms)), text: make([]float64, len(terms)), phrase: make([]float64, len(terms))}
+	dot := strings.LastIndexByte(doc.Name, '.')
+	h.member = dot >= 0
+	h.searchName(terms, split(doc.Name[:dot+1]), ownerWeight, stemmer)
+	h.covered = h.searchName(terms, split(doc.Name[dot+1:]), 1, stemmer)
+	h.searchText(terms, split(doc.Text), stemmer)
+	return h
+}
+
+// searchName returns the share of the words that match.
+func (h hits) searchName(terms []term, words []string, weight float64, stemmer stems) (covered float64) {
+	for _, word := range words {
 		var best float64
 		for t := range terms {
 			fit := terms[t].fit(word, stemmer.of(word))
 			if t > 0 && stemmer.of(terms[t-1].word+terms[t].word) == stemmer.of(word) {
-				fit, h.name[t-1] = 1, 1
+				fit, h.name[t-1] = 1, weight
 			}
-			h.name[t], best = max(h.name[t], fit), max(best, fit)
+			h.name[t], best = max(h.name[t], fit*weight), max(best, fit)
 		}
-		h.covered += best / float64(len(name))
+		covered += best / float64(len(words))
 	}
-	for _, word := range split(doc.Text) {
-		h.length++
-		stem := stemmer.of(word)
-		for t := range terms {
-			if terms[t].stem == stem {
-				h.text[t]++
+	return covered
+}
+
+func (h hits) searchText(terms []term, words []string, stemmer stems) {
+	previous := -1
+	for i, word := range words {
+		stem, weight := stemmer.of(word), 1.0
+		if i >= openingWords {
+			weight = detailWeight
+		}
+		t := slices.IndexFunc(terms, func(t term) bool { return t.stem == stem })
+		if t >= 0 {
+			// Each repeat adds less than the one before.
+			h.text[t] += (1 - h.text[t]) * weight * 0.75
+			if t > 0 && previous == t-1 {
+				h.phrase[t] = max(h.phrase[t], weight)
 			}
 		}
+		previous = t
 	}
-	return h
 }
 
 // fit says how well t matches a word of a name. Names abbreviate ("eval") and
@@ -135,21 +161,21 @@ func (t term) fit(word, stem string) float64 {
 	return 0
 }
 
-func (h hits) score(terms []term, rarity []float64, meanLength float64) float64 {
-	damping := saturation * (1 - lengthBias + lengthBias*float64(h.length)/meanLength)
-	var score float64
-	matched := false
+// score favours a document that has all of the query over one that has much of a part.
+func (h hits) score(terms []term, rarity []float64) float64 {
+	var score, present, wanted float64
 	for t, term := range terms {
-		gain := rarity[t] * (nameWeight*h.name[t]*(1+h.covered)/2 + h.text[t]/(h.text[t]+damping))
-		if term.stop {
-			gain *= stopWeight
-		} else if gain > 0 {
-			matched = true
+		score += rarity[t] * (h.name[t]*(nameWeight+wholeWeight*h.covered*h.covered) + h.text[t] + phraseWeight*h.phrase[t])
+		if !term.stop {
+			wanted += rarity[t]
+			present += rarity[t] * math.Sqrt(max(h.name[t], h.text[t]))
 		}
-		score += gain
 	}
-	if !matched {
+	if present == 0 {
 		return 0
 	}
-	return score
+	if h.member {
+		score *= memberWeight
+	}
+	return score * (1 + 3*present/wanted) / 4
 }

@@ -2,6 +2,7 @@ package rank
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -57,12 +58,20 @@ func TestOrder(t *testing.T) {
 		"a whole name beats a longer one": {"read csv", []Document{
 			{Name: "read_csv_chunk"}, {Name: "read_csv"},
 		}, []int{1, 0}},
-		"words run together":     {"url encode", []Document{{Name: "encode"}, {Name: "urlencode"}}, []int{1, 0}},
-		"part of a name":         {"slug", []Document{{Name: "slugify"}, {Name: "other"}}, []int{0}},
-		"weight":                 {"load", []Document{{Name: "load", Weight: 0.5}, {Name: "load"}}, []int{1, 0}},
-		"stop words break ties":  {"to json", []Document{{Name: "from_json"}, {Name: "to_json"}, {Name: "to_csv"}}, []int{1, 0}},
-		"nothing but stop words": {"once", []Document{{Name: "twice"}, {Name: "once"}}, []int{1}},
-		"no words":               {" ?", []Document{{Name: "load"}}, nil},
+		"all of the query beats a part": {"standard deviation", []Document{
+			{Name: "standard_normal"}, {Name: "std", Text: "Compute the standard deviation."},
+		}, []int{1, 0}},
+		"an opening beats a detail": {"resize", []Document{
+			{Text: strings.Repeat("word ", 30) + "resize"}, {Text: "resize" + strings.Repeat(" word", 30)},
+		}, []int{1, 0}},
+		"a phrase beats its words": {"file size", []Document{{Text: "size file"}, {Text: "file size"}}, []int{1, 0}},
+		"a method beats its class": {"parse", []Document{{Name: "Parse.close"}, {Name: "Reader.parse"}}, []int{1, 0}},
+		"words run together":       {"url encode", []Document{{Name: "encode"}, {Name: "urlencode"}}, []int{1, 0}},
+		"part of a name":           {"slug", []Document{{Name: "slugify"}, {Name: "other"}}, []int{0}},
+		"weight":                   {"load", []Document{{Name: "load", Weight: 0.5}, {Name: "load"}}, []int{1, 0}},
+		"stop words break ties":    {"to json", []Document{{Name: "from_json"}, {Name: "to_json"}, {Name: "to_csv"}}, []int{1, 0}},
+		"nothing but stop words":   {"once", []Document{{Name: "twice"}, {Name: "once"}}, []int{1}},
+		"no words":                 {" ?", []Document{{Name: "load"}}, nil},
 	} {
 		var got []int
 		for _, match := range Order(c.query, c.docs) {
