@@ -52,10 +52,16 @@ func (p *pull) resolve(ctx context.Context, pins []workload.Material) (resolutio
 func (p *pull) fetch(ctx context.Context, pinned resolution) (found resolution, err error) {
 	want := p.loc.pin
 	if p.loc.path == "" && p.loc.url == nil {
-		if want == "" && len(pinned.manifests) > 0 {
-			want = pinned.manifests[0]
+		if want != "" || len(pinned.manifests) == 0 {
+			return p.fromRegistry(ctx, want)
 		}
-		return p.fromRegistry(ctx, want)
+		// Pins come in any order. The outermost leads through all the others.
+		for _, manifest := range pinned.manifests {
+			if found, err = p.fromRegistry(ctx, manifest); err != nil || len(found.manifests) == len(pinned.manifests) {
+				break
+			}
+		}
+		return found, err
 	}
 	if want == "" {
 		want = pinned.module

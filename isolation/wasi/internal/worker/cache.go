@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -30,7 +31,7 @@ func (c cacheEntry) checksum() ([]byte, error) {
 			return err
 		}
 		defer file.Close()
-		_, err = io.Copy(sum, file)
+		_, err = io.Copy(sum, io.MultiReader(strings.NewReader(entry.Name()), file))
 		return err
 	})
 	return sum.Sum(nil), err

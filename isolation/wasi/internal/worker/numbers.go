@@ -76,8 +76,9 @@ func decodeNumber(text string, kind wasmfile.ValueType) (uint64, bool) {
 // decodeInteger takes the signed and the unsigned range, since a WASM integer
 // has no sign of its own. As in JSON Schema, 1.0 and 1e3 are integers.
 func decodeInteger(text string, bits int) (uint64, bool) {
-	const longest, exactBits = 64, 512
-	if len(text) > longest {
+	// Within these lengths, rounding cannot make a fraction look whole.
+	const longest, longestExponent, exactBits = 64, 4, 512
+	if _, exponent, _ := strings.Cut(strings.ToLower(text), "e"); len(text) > longest || len(exponent) > longestExponent {
 		return 0, false
 	}
 	value, _, err := big.ParseFloat(text, 10, exactBits, big.ToZero)
