@@ -44,10 +44,10 @@ func (o Options) endpoint(ref Reference) (endpoint, error) {
 			WithHint(plainHTTPHint, mirror.Host)
 	}
 	// Some tools want a mirror's address to include the API's root.
-	prefix := strings.TrimPrefix(path.Clean("/"+mirror.Path)+"/", "/v2/")
+	repository := strings.TrimPrefix(path.Join("/", mirror.Path)+"/", "/v2/") + ref.Repository
 	return endpoint{
 		host:       mirror.Host,
-		repository: strings.TrimPrefix(prefix, "/") + ref.Repository,
+		repository: strings.TrimLeft(repository, "/"),
 		mayUseHTTP: mirror.Scheme != "https" && o.allowsHTTP(mirror.Host),
 	}, nil
 }

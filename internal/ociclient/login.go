@@ -81,9 +81,9 @@ func readLogin(file string, target endpoint) (authn.AuthConfig, error) {
 		host, keys = hub, []string{authn.DefaultAuthKey, hub}
 	}
 	// Podman can keep a login for one namespace. The longest match wins.
-	for scope := target.repository; scope != "."; scope = path.Dir(scope) {
-		if _, scoped := logins.AuthConfigs[host+"/"+scope]; scoped {
-			keys = []string{host + "/" + scope}
+	for scope := host + "/" + target.repository; len(scope) > len(host); scope = path.Dir(scope) {
+		if _, scoped := logins.AuthConfigs[scope]; scoped {
+			keys = []string{scope}
 			break
 		}
 	}
