@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // Whatever is in the scratch folder is locked by the process that uses it.
@@ -70,7 +71,11 @@ func (l *lock) discard() {
 // retire takes a file or folder out of use at once. A sweep removes it when
 // nothing has it locked.
 func (s *Store) retire(path string) error {
-	err := publish(path, s.path(scratchDir, rand.Text()))
+	retired := s.path(scratchDir, rand.Text())
+	err := publish(path, retired)
+	if errors.Is(err, syscall.ENOSPC) && s.sweep() > 0 { // on a full disk the folder cannot grow
+		err = publish(path, retired)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
