@@ -1,3 +1,3 @@
-// Package observe holds what was measured about a run, as opposed to what was
-// asked for: the controls that held, the resources used, and the files changed.
+// Package observe holds what was established about a run, as opposed to what was
+// asked for: who signed its content, the controls that held, what it used and touched.
 package observe

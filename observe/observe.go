@@ -59,3 +59,20 @@ type FileChange struct {
 	Digest digest.Digest `json:"digest,omitempty"`
 	Size   int64         `json:"size,omitempty"`
 }
+
+// Contact is the guest's attempts to reach one destination that ended one way.
+type Contact struct {
+	// Destination is HOST:PORT, as the guest named it.
+	Destination string `json:"destination"`
+	// Outcome is "reached", "refused" by the broker, or "failed" on the way.
+	Outcome string `json:"outcome"`
+	// Reason says why it was not reached.
+	Reason string `json:"reason,omitempty"`
+	// Addresses are those that were really dialled.
+	Addresses     []string `json:"addresses,omitempty"`
+	Count         int64    `json:"count"`
+	BytesSent     int64    `json:"bytesSent,omitempty"`
+	BytesReceived int64    `json:"bytesReceived,omitempty"`
+	// Secrets names those whose values were sent there.
+	Secrets []string `json:"secrets,omitempty"`
+}

@@ -63,13 +63,22 @@ type Receipt struct {
 
 	Actor    string    `json:"actor"`
 	Approval *Approval `json:"approval,omitempty"`
+	// Policy is absent only if the call was malformed before policy was asked.
+	Policy   *Decision `json:"policy,omitempty"`
 	RunID    string    `json:"runId,omitempty"`
 	ThreadID string    `json:"threadId,omitempty"`
 
-	BindingDigest digest.Digest       `json:"bindingDigest"`
-	ResolvedAt    time.Time           `json:"resolvedAt"`
-	Symbol        string              `json:"symbol,omitempty"`
-	Materials     []workload.Material `json:"materials"`
+	// ScopeDigest covers the actor, binding, signers, grants and limits: what a
+	// standing approval is for. CallDigest adds the arguments and input.
+	ScopeDigest digest.Digest `json:"scopeDigest,omitempty"`
+	CallDigest  digest.Digest `json:"callDigest,omitempty"`
+	Idempotency *Idempotency  `json:"idempotency,omitempty"`
+
+	BindingDigest digest.Digest        `json:"bindingDigest"`
+	ResolvedAt    time.Time            `json:"resolvedAt"`
+	Symbol        string               `json:"symbol,omitempty"`
+	Materials     []workload.Material  `json:"materials"`
+	Provenance    []observe.Provenance `json:"provenance,omitempty"`
 
 	// InputDigest is of a call's input, or of what was sent to a command's
 	// stdin. OutputDigest is of a call's result, or of a command's stdout.
@@ -97,20 +106,43 @@ func (r *Receipt) Conclude(state State, reason Reason, at time.Time) {
 // Approval is who allowed a call that needed it.
 type Approval struct {
 	Approver string `json:"approver"`
-	// Method is "flag" or "prompt".
+	// Method is "flag" or "prompt", or "single" or "standing" for a stored approval.
 	Method string `json:"method"`
+	// ID is that of a stored approval.
+	ID string `json:"id,omitempty"`
+}
+
+// Decision is what policy answered.
+type Decision struct {
+	// Answer is "allow", "needs_approval" or "deny".
+	Answer string `json:"answer"`
+	// Digest is of the policy's text, and Rules names the rules that decided.
+	Digest digest.Digest `json:"digest"`
+	Rules  []string      `json:"rules,omitempty"`
+}
+
+// Idempotency ties a run to its caller's key, which is the actor's own.
+type Idempotency struct {
+	Key string `json:"key"`
+	// RequestDigest covers the call as it was asked for, before any name was resolved.
+	RequestDigest digest.Digest `json:"requestDigest"`
 }
 
 // Grants is what was allowed.
 type Grants struct {
-	Mounts []authority.Mount `json:"mounts,omitempty"`
-	// Env holds names only: a value may be a secret, and so may its digest.
-	Env []string `json:"env,omitempty"`
+	Mounts []authority.Mount       `json:"mounts,omitempty"`
+	Net    []authority.Destination `json:"net,omitempty"`
+	// Env holds names only, and Secrets references only.
+	Env     []string           `json:"env,omitempty"`
+	Secrets []authority.Secret `json:"secrets,omitempty"`
 }
 
 // Observed is what the guest was seen to do with its grants.
 type Observed struct {
 	Files []observe.FileChange `json:"files,omitempty"`
 	// FilesOmitted counts the changes past the most that a receipt lists.
-	FilesOmitted int `json:"filesOmitted,omitempty"`
+	FilesOmitted int               `json:"filesOmitted,omitempty"`
+	Hosts        []observe.Contact `json:"hosts,omitempty"`
+	// HostsOmitted counts the attempts on destinations past the most that are listed.
+	HostsOmitted int `json:"hostsOmitted,omitempty"`
 }

@@ -1,0 +1,10 @@
+package binder
+
+import "github.com/capbroker/capbroker/workload"
+
+// Sourcer is a binder that can say where it would look, so that policy can be
+// asked first. Policy sees the source of any other binder as unknown.
+type Sourcer interface {
+	// Source contacts nothing. Its errors must not reveal whether a file exists.
+	Source(req Request) (workload.Origin, error)
+}
