@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/lockfile"
 	"github.com/capbroker/capbroker/workload"
 )
 
@@ -66,4 +69,19 @@ func lockCells(entry broker.LockEntry) []string {
 		}
 	}
 	return cells
+}
+
+// findLock settles which lock a command that takes locators honours.
+func (a *app) findLock(command *cobra.Command) error {
+	if command.Flags().Lookup("lockfile") == nil {
+		return nil
+	}
+	if a.config.LockFile == "" {
+		if dir, err := os.Getwd(); err == nil {
+			a.config.LockFile = lockfile.Find(dir)
+		}
+	} else if _, err := os.Stat(a.config.LockFile); err != nil && command.Name() != "lock" {
+		return fault.New(fault.Usage, "cannot read the lock: %w", err).WithHint("correct --lockfile, or make it with `cap lock`")
+	}
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
-	"github.com/capbroker/capbroker/internal/lockfile"
 	"github.com/capbroker/capbroker/internal/rank"
 )
 
@@ -145,10 +143,8 @@ type action func(command *cobra.Command, b *broker.Broker, args []string) error
 // withBroker opens the broker for an action.
 func (a *app) withBroker(do action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) (err error) {
-		if a.config.LockFile == "" && command.Flags().Lookup("lockfile") != nil {
-			if dir, err := os.Getwd(); err == nil {
-				a.config.LockFile = lockfile.Find(dir)
-			}
+		if err := a.findLock(command); err != nil {
+			return err
 		}
 		if a.out.stderrIsTerminal {
 			a.config.Track = a.progress.track
