@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/internal/rig"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -27,8 +28,13 @@ func expectValue(t *testing.T, r *rig.Rig, target, input, want string) {
 	}
 }
 
-// expectForms evaluates all the expressions, pairs of one and its JSON, in one call.
 func expectForms(t *testing.T, r *rig.Rig, forms [][2]string) {
+	t.Helper()
+	expectFormsOf(t, r, call("sample:evaluate", ""), forms)
+}
+
+// expectFormsOf takes pairs of an expression and its JSON, and evaluates them all in one call.
+func expectFormsOf(t *testing.T, r *rig.Rig, evaluate registry.Call, forms [][2]string) {
 	t.Helper()
 	var expressions []string
 	for _, form := range forms {
@@ -36,8 +42,9 @@ func expectForms(t *testing.T, r *rig.Rig, forms [][2]string) {
 	}
 	input, err := json.Marshal([]string{"[" + strings.Join(expressions, ", ") + "]"})
 	check(t, err)
+	evaluate.Input = input
 	var values []json.RawMessage
-	check(t, json.Unmarshal(r.Complete(t, call("sample:evaluate", string(input))).Value, &values))
+	check(t, json.Unmarshal(r.Complete(t, evaluate).Value, &values))
 	for i, form := range forms {
 		if string(values[i]) != form[1] {
 			t.Errorf("%s\n got %.200s\nwant %.200s", form[0], values[i], form[1])
@@ -96,6 +103,7 @@ func testResultForms(t *testing.T, r *rig.Rig) {
 		{"[collections.Counter('aa'), types.SimpleNamespace(a=1)]", `[{"a":2},{"a":1}]`},
 		{"[http.HTTPStatus.OK, *" + values + "Colour]", `[200,"red",[1,{"$bytes":"YQ=="}]]`},
 		{values + "cyclic()", `{"name":"root","children":[{"$cycle":2}]}`},
+		{"type('Table', (), {'to_dict': lambda _: {'a': b''}})()", `{"a":{"$bytes":""}}`},
 		{"[[1]] * 2", `[[1],[1]]`},
 		{values + "nested(198)", strings.Repeat("[", 198) + "0" + strings.Repeat("]", 198)},
 	})

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/sync/errgroup"
@@ -23,11 +24,8 @@ func (r *Runtime) Compile(ctx context.Context, host binder.Host, wheels ...workl
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(32) // each holds a file open
 	for i, layer := range wheels {
-		group.Go(func() error {
-			material, err, _ := r.compiling.Do(layer.Digest.String(), func() (any, error) {
-				return r.bytecodeOf(ctx, host, layer.Digest)
-			})
-			materials[i] = material.(workload.Material)
+		group.Go(func() (err error) {
+			materials[i], err = r.bytecodeOf(ctx, host, layer.Digest)
 			return err
 		})
 	}
@@ -43,6 +41,10 @@ func (r *Runtime) Compile(ctx context.Context, host binder.Host, wheels ...workl
 }
 
 func (r *Runtime) bytecodeOf(ctx context.Context, host binder.Host, archive digest.Digest) (workload.Material, error) {
+	// A second caller waits, and then finds the first one's memo.
+	turn, _ := r.compiling.LoadOrStore(archive, new(sync.Mutex))
+	turn.(*sync.Mutex).Lock()
+	defer turn.(*sync.Mutex).Unlock()
 	key := fmt.Sprint("cpython bytecode ", archive, r.image.Image, digest.FromString(bytecode.Script))
 	var material workload.Material
 	memo, _ := host.Recall(key)

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sync/singleflight"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binders/pypi/internal/cpython/bytecode"
@@ -32,7 +32,7 @@ type Runtime struct {
 	prepared
 	image     workload.Workload
 	compiler  *bytecode.Compiler
-	compiling singleflight.Group
+	compiling sync.Map // a mutex for each wheel
 }
 
 // prepared is what is worked out once for each image.

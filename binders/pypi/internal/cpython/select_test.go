@@ -112,19 +112,21 @@ func TestAVirtualEnvironmentIsItsBase(t *testing.T) {
 	}
 }
 
+func sampleBinding(t *testing.T, r *rig.Rig, python string) string {
+	t.Helper()
+	binding, err := oneWheel{sample(t), python}.Bind(t.Context(), binder.Request{Locator: "wheel:sample:add"}, r.Host)
+	check(t, err)
+	text, err := json.Marshal(binding)
+	check(t, err)
+	return string(text)
+}
+
 func TestABindingIsTheSameInAnyHome(t *testing.T) {
-	var bindings []string
-	for _, r := range []*rig.Rig{sampleRig(t), rig.New(t)} {
-		binding, err := oneWheel{wheel: sample(t)}.Bind(t.Context(), binder.Request{Locator: "wheel:sample:add"}, r.Host)
-		check(t, err)
-		text, err := json.Marshal(binding)
-		check(t, err)
-		bindings = append(bindings, string(text))
+	here, there := sampleBinding(t, sampleRig(t), ""), sampleBinding(t, rig.New(t), "")
+	if here != there {
+		t.Errorf("the bindings differ:\n%s\n%s", here, there)
 	}
-	if bindings[0] != bindings[1] {
-		t.Errorf("the bindings differ:\n%s\n%s", bindings[0], bindings[1])
-	}
-	if library := output(t, "python3", "-c", "import os; print(os.path.dirname(os.__file__), end='')"); strings.Contains(bindings[0], library) {
+	if library := output(t, "python3", "-c", "import os; print(os.path.dirname(os.__file__), end='')"); strings.Contains(here, library) {
 		t.Errorf("the binding names the host's %s", library)
 	}
 }

@@ -21,38 +21,44 @@ def binary(data: "Any") -> Tagged:
     return Tagged("$bytes", b2a_base64(bytes(data), newline=False).decode())
 
 
-def duration(nanoseconds: int) -> str:
-    seconds, fraction = divmod(abs(nanoseconds), 10**9)
-    return f"{'-' if nanoseconds < 0 else ''}PT{seconds}{f'.{fraction:09}'.rstrip('0').rstrip('.')}S"
+def duration(count: int, decimals: int) -> str:
+    """Writes count units, each of which is a second with the point moved left by decimals."""
+    seconds, fraction = divmod(abs(count), 10**decimals)
+    after_point = f".{fraction:0{decimals}}".rstrip("0").rstrip(".")
+    return f"{'-' if count < 0 else ''}PT{seconds}{after_point}S"
 
 
 def timedelta(value: "Any") -> str:
     # A subclass may redefine the parts, so they are read through the base class.
     base = sys.modules["datetime"].timedelta
-    microseconds = base.__floordiv__(value, base(microseconds=1))
-    return duration(microseconds * 1000)
+    return duration(base.__floordiv__(value, base(microseconds=1)), 6)
+
+
+def numpy_duration(value: "Any") -> str:
+    unit, step = sys.modules["numpy"].datetime_data(value.dtype)
+    count = int(value.astype("int64")) * step
+    if unit in ("Y", "M"):
+        return f"{'-' if count < 0 else ''}P{abs(count)}{unit}"
+    seconds = {"W": 604800, "D": 86400, "h": 3600, "m": 60}.get(unit, 1)
+    return duration(count * seconds, {"ms": 3, "us": 6, "ns": 9, "ps": 12, "fs": 15, "as": 18}.get(unit, 0))
 
 
 def numpy_scalar(value: "Any") -> object:
-    kind = value.dtype.kind
-    if kind in "mM" and value != value:
-        return None
-    if kind == "M":
-        return str(value)
-    if kind == "m":
-        unit, step = sys.modules["numpy"].datetime_data(value.dtype)
-        if unit in ("Y", "M"):
-            return f"{'-' if value < 0 else ''}P{abs(int(value.astype('int64'))) * step}{unit}"
-        return duration(int(value.item())) if unit == "ns" else timedelta(value.item())
+    if value.dtype.names:
+        return list(value)
+    if value.dtype.kind in "mM":
+        if str(value) == "NaT":
+            return None
+        return str(value) if value.dtype.kind == "M" else numpy_duration(value)
     item = value.item()
     # Python has no number as wide as a long double.
     return str(value) if type(item) is type(value) else simplest(item)
 
 
 def numpy_array(array: "Any") -> object:
-    if array.dtype.kind not in "mM":
-        return simplest(array.tolist())
     # tolist would give times in nanoseconds as bare integers.
+    if array.dtype.kind not in "mMV" or hasattr(array, "mask"):
+        return simplest(array.tolist())
     return list(array) if array.ndim else numpy_scalar(array[()])
 
 
@@ -63,6 +69,10 @@ def data_frame(frame: "Any") -> object:
 
 def fields(names: "Any") -> "Rule":
     return lambda value: {name: getattr(value, name) for name in names}
+
+
+def converted_by(method: str) -> "Rule":
+    return lambda value: simplest(getattr(value, method)())
 
 
 # The first rule whose class fits is used. A value's class is loaded already, so nothing is imported.
@@ -96,6 +106,7 @@ RULES: "list[tuple[str, str, Rule]]" = [
     ("types", "SimpleNamespace", vars),
     ("io", "BytesIO StringIO", lambda buffer: simplest(buffer.getvalue())),
     ("pydantic.main", "BaseModel", dict),
+    ("tomlkit.items", "Bool", bool),
 ]
 known: "dict[type, Rule]" = {}
 
@@ -118,6 +129,9 @@ def rule_for(kind: type) -> "Rule":
         return frozenset
     if issubclass(kind, (Sequence, Set, ValuesView, Iterator)):
         return iter
+    for method in ("to_dict", "to_list", "tolist", "to_pylist"):
+        if callable(getattr(kind, method, None)):
+            return converted_by(method)
     message = f"the function returned, but its result holds a {full_name(kind)}, which has no JSON form"
     raise Refusal("bad_result", full_name(kind), message)
 

@@ -19,7 +19,7 @@ class Modules(dict[str, object]):
 
 def evaluate(expression: str) -> object:
     """Imports each module that the expression names."""
-    return eval(expression, {}, Modules())
+    return eval(expression, {"__name__": __name__}, Modules())
 
 
 def show(*args: object, **kwargs: object) -> str:
