@@ -61,14 +61,13 @@ func (b *Backend) order(job *isolation.Job) (order *worker.Order, err error) {
 	if job.Workload.Kind != workload.WASI {
 		return nil, fault.New(fault.Unsupported, "the WASI backend cannot run a %q workload", job.Workload.Kind)
 	}
-	bounds := worker.Bounds(job.Limits)
 	for _, name := range job.Required {
-		if control := bounds[name]; !control.Enforced {
+		if control := bounds(job.Limits)[name]; !control.Enforced {
 			return nil, fault.New(fault.Unsupported, "the %s limit cannot be enforced on WASM: %s", name, control.Mechanism).
 				WithHint("leave that limit out, or raise it")
 		}
 	}
-	order = &worker.Order{Argv: asBytes(job.Argv), Env: asBytes(job.Env), Mounts: job.Mounts, Limits: job.Limits}
+	order = &worker.Order{Broker: os.Getpid(), Argv: asBytes(job.Argv), Env: asBytes(job.Env), Mounts: job.Mounts, Limits: job.Limits}
 	if job.Workload.Convention == workload.Call {
 		order.Symbol, order.Input = job.Workload.Symbol, job.Input
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/stdio"
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/wasi/internal/confine"
 	"github.com/capbroker/capbroker/isolation/wasi/internal/worker"
 	"github.com/capbroker/capbroker/observe"
 )
@@ -40,24 +41,24 @@ func supervise(ctx context.Context, job *isolation.Job, order *worker.Order) (is
 	defer context.AfterFunc(ctx, p.kill)()
 
 	// A write fails only if the worker is gone, and then its ending says why.
-	_ = order.Send(p.orders)
+	_ = json.NewEncoder(p.orders).Encode(order)
 	if err := job.Admit(); err != nil {
 		p.kill()
 		_, _ = p.Wait()
 		return isolation.Result{}, err
 	}
 	if ctx.Err() == nil {
-		_, _ = p.orders.Write([]byte{1})
+		_, _ = p.orders.WriteString(worker.Admission)
 	}
 	p.streams.Start()
 
-	controls, last := p.follow(job.Limits.Timeout())
+	confined, last := p.follow(job.Limits.Timeout())
 	state, err := p.Wait()
 	p.streams.Wait()
 	if err != nil {
 		return isolation.Result{}, err
 	}
-	return conclude(ctx, job, controls, last, state)
+	return conclude(ctx, job, describe(job, confined), last, state)
 }
 
 func (p *process) start(job *isolation.Job) error {
@@ -95,12 +96,12 @@ func (p *process) close() {
 	_ = p.reports.Close()
 }
 
-// follow reads the worker's reports. The controls are nil if the guest never
+// follow reads the worker's reports. The confinement is nil if the guest never
 // started, and the last report has no ending if the worker was killed.
-func (p *process) follow(timeout time.Duration) (controls observe.Controls, last worker.Report) {
+func (p *process) follow(timeout time.Duration) (confined *confine.Applied, last worker.Report) {
 	reports := json.NewDecoder(io.LimitReader(p.reports, maxReportBytes))
 	var first worker.Report
-	if reports.Decode(&first) != nil || first.Controls == nil {
+	if reports.Decode(&first) != nil || first.Confined == nil {
 		return nil, first
 	}
 	began := time.Now()
@@ -110,7 +111,7 @@ func (p *process) follow(timeout time.Duration) (controls observe.Controls, last
 	}
 	// Nothing that the worker said is a reason to wait for it without a deadline.
 	p.kill()
-	return first.Controls, last
+	return first.Confined, last
 }
 
 func conclude(ctx context.Context, job *isolation.Job, controls observe.Controls, last worker.Report, state *os.ProcessState) (isolation.Result, error) {

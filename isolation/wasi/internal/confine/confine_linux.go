@@ -2,7 +2,6 @@ package confine
 
 import (
 	"os"
-	"runtime"
 	"time"
 	"unsafe"
 
@@ -11,20 +10,22 @@ import (
 	"github.com/capbroker/capbroker/authority"
 )
 
-// Process confines every thread of the process.
+// Process confines every thread of the process. The caller must be locked to its
+// thread, as init is: no_new_privs is set on one, and spreads with the filter.
 func Process(mounts []authority.Mount) Applied {
-	// no_new_privs is set on one thread, and spreads from it with the filter.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	var applied Applied
-	applied.NoNewPrivileges = os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-	if len(mounts) > 0 {
-		applied.Files = restrictFiles(mounts)
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		applied.NoNewPrivileges = os.NewSyscallError("prctl", err).Error()
 	}
-	if applied.Syscalls = restrictSyscalls(mounts); applied.Syscalls != nil {
-		applied.NoNewPrivileges = applied.Syscalls
+	if len(mounts) > 0 {
+		if err := restrictFiles(mounts); err != nil {
+			applied.Files = err.Error()
+		}
+	}
+	if err := restrictSyscalls(mounts); err != nil {
+		applied.Syscalls, applied.NoNewPrivileges = err.Error(), err.Error()
 		if len(mounts) == 0 {
-			applied.Files = applied.Syscalls
+			applied.Files = err.Error()
 		}
 	}
 	return applied

@@ -80,6 +80,7 @@ func subject(mode, folder string) {
 		allowed <- results
 	}()
 	<-begin
+	runtime.LockOSThread()
 	var applied Applied
 	switch mode {
 	case "bare":
@@ -90,12 +91,12 @@ func subject(mode, folder string) {
 		KillAfter(10 * time.Millisecond)
 		time.Sleep(time.Minute)
 	}
-	if err := errors.Join(applied.NoNewPrivileges, applied.Syscalls); err != nil {
-		log.Fatal(err)
+	if applied.NoNewPrivileges != "" || applied.Syscalls != "" {
+		log.Fatal(applied)
 	}
 	begin <- true
 	results := <-allowed
-	results["no Landlock"] = applied.Files != nil
+	results["no Landlock"] = applied.Files != ""
 	_ = json.NewEncoder(os.Stdout).Encode(results)
 	syscall.Exit(0)
 }

@@ -3,7 +3,6 @@
 package confine
 
 import (
-	"errors"
 	"time"
 
 	"github.com/capbroker/capbroker/authority"
@@ -11,8 +10,8 @@ import (
 
 // Process has nothing to apply on this system.
 func Process([]authority.Mount) Applied {
-	err := errors.New("only Linux offers it")
-	return Applied{NoNewPrivileges: err, Syscalls: err, Files: err}
+	const reason = "only Linux offers it"
+	return Applied{NoNewPrivileges: reason, Syscalls: reason, Files: reason}
 }
 
 // KillAfter has nothing to apply on this system.

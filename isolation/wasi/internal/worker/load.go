@@ -49,7 +49,7 @@ func (w *worker) load(ctx context.Context, binary []byte) (*guest, error) {
 	if err := g.link(ctx); err != nil {
 		return nil, err
 	}
-	return g, w.memory.reserve(linearLimit(w.order.Limits.MemoryBytes))
+	return g, w.memory.reserve(LinearLimit(w.order.Limits.MemoryBytes))
 }
 
 func (g *guest) compile(ctx context.Context, binary []byte, cacheFolder string, cached bool) (err error) {

@@ -16,7 +16,8 @@ const (
 	maxPages = 1<<16 - 1
 )
 
-func linearLimit(memoryBytes int64) int64 { return min(memoryBytes/pageBytes, maxPages) * pageBytes }
+// LinearLimit is the most that a guest's memory can grow to under a memory limit.
+func LinearLimit(memoryBytes int64) int64 { return min(memoryBytes/pageBytes, maxPages) * pageBytes }
 
 // linearMemory is the guest's memory. All of it is mapped at once and paid for
 // only when touched, so growing it neither copies nor calls the kernel.

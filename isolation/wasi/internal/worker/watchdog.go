@@ -70,19 +70,14 @@ func (w *worker) memoryInUse(s *stage) int64 {
 	return w.memory.size.Load() + max(heapBytes()-s.heapBefore, 0)
 }
 
-// watch passes on the admission, and ends the process when the broker is gone
-// or a bound is passed. It depends on neither the guest nor the broker running.
-func (w *worker) watch(orders *os.File) {
-	lifeline := []unix.PollFd{{Fd: ordersFD, Events: unix.POLLIN}}
+// watch ends the process when the broker is gone or a bound is passed. It sleeps
+// in the kernel, so that it depends on no timer of the thread that the guest holds.
+func (w *worker) watch() {
 	for {
-		if ready, _ := unix.Poll(lifeline, int(watchInterval.Milliseconds())); ready > 0 {
-			if _, err := orders.Read(make([]byte, 1)); err != nil {
-				syscall.Exit(killedStatus)
-			}
-			close(w.admitted)
-			continue
-		}
+		_, _ = unix.Poll(nil, int(watchInterval.Milliseconds()))
 		switch s := w.stage.Load(); {
+		case os.Getppid() != w.order.Broker:
+			syscall.Exit(killedStatus)
 		case time.Since(s.began) >= s.duration:
 			w.finish(s.late)
 		case w.memoryInUse(s) > s.memoryBytes:

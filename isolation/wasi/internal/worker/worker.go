@@ -19,7 +19,7 @@ import (
 
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == Name {
-		w := worker{reports: json.NewEncoder(os.NewFile(reportsFD, "reports")), admitted: make(chan struct{})}
+		w := worker{reports: json.NewEncoder(os.NewFile(reportsFD, "reports"))}
 		report, err := w.work(context.Background())
 		if err != nil {
 			report = Report{Failure: fault.From(err)}
@@ -35,18 +35,17 @@ func Environment() []string {
 }
 
 type worker struct {
-	order    Order
-	admitted chan struct{}
-	stage    atomic.Pointer[stage]
-	memory   linearMemory
+	order  Order
+	stage  atomic.Pointer[stage]
+	memory linearMemory
 
 	reporting sync.Mutex
 	reports   *json.Encoder
 }
 
 func (w *worker) work(ctx context.Context) (Report, error) {
-	orders := os.NewFile(ordersFD, "orders")
-	if err := w.order.receive(orders); err != nil {
+	orders := json.NewDecoder(os.NewFile(ordersFD, "orders"))
+	if err := orders.Decode(&w.order); err != nil {
 		return Report{}, err
 	}
 	if err := closeInherited(); err != nil {
@@ -57,20 +56,23 @@ func (w *worker) work(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	w.stage.Store(loading(&w.order, len(binary)))
-	go w.watch(orders)
+	go w.watch()
 
 	guest, err := w.load(ctx, binary)
 	if err != nil {
 		return Report{}, err
 	}
 	held := heapBytes()
-	<-w.admitted
+	var admitted bool
+	if err := orders.Decode(&admitted); err != nil || !admitted {
+		return Report{}, fault.New(fault.Cancelled, "the job was not admitted")
+	}
 	confine.KillAfter(w.order.Limits.Timeout() + Grace)
-	controls := describe(w.order.Limits, len(w.order.Mounts) > 0, confine.Process(w.order.Mounts))
+	confined := confine.Process(w.order.Mounts)
 	w.stage.Store(running(w.order.Limits, held))
 
 	w.reporting.Lock()
-	err = w.reports.Encode(Report{Controls: controls})
+	err = w.reports.Encode(Report{Confined: &confined})
 	w.reporting.Unlock()
 	if err != nil {
 		return Report{}, err

@@ -1,14 +1,16 @@
-package worker
+package wasi
 
 import (
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/isolation/wasi/internal/confine"
+	"github.com/capbroker/capbroker/isolation/wasi/internal/worker"
 	"github.com/capbroker/capbroker/observe"
 )
 
-// Bounds gives the controls that follow from the limits alone, so that a job can
+// bounds gives the controls that follow from the limits alone, so that a job can
 // be refused before a worker is started.
-func Bounds(limits authority.Limits) observe.Controls {
+func bounds(limits authority.Limits) observe.Controls {
 	cpu := observe.Control{Enforced: true, Mechanism: "a module has one thread", Limit: 1}
 	if limits.CPUs < 1 {
 		cpu = observe.Control{Mechanism: "a module's one thread cannot be held below one CPU"}
@@ -21,17 +23,21 @@ func Bounds(limits authority.Limits) observe.Controls {
 		observe.Memory: {
 			Enforced:  true,
 			Mechanism: "memory.grow is refused; tables and call stacks are sampled",
-			Limit:     float64(linearLimit(limits.MemoryBytes)),
+			Limit:     float64(worker.LinearLimit(limits.MemoryBytes)),
 		},
 	}
 }
 
-func describe(limits authority.Limits, granted bool, applied confine.Applied) observe.Controls {
+// describe gives no controls for a guest that never started.
+func describe(job *isolation.Job, applied *confine.Applied) observe.Controls {
+	if applied == nil {
+		return nil
+	}
 	files, wall := "WASI with no preopened folder", "seccomp"
-	if granted {
+	if len(job.Mounts) > 0 {
 		files, wall = "WASI preopens confined by os.Root", "Landlock"
 	}
-	controls := Bounds(limits)
+	controls := bounds(job.Limits)
 	controls[observe.Environment] = observe.Control{Enforced: true, Mechanism: "a fresh worker process"}
 	controls[observe.Filesystem] = backed(files, wall, applied.Files)
 	controls[observe.Network] = backed("WASI with no socket", "seccomp", applied.Syscalls)
@@ -41,16 +47,16 @@ func describe(limits authority.Limits, granted bool, applied confine.Applied) ob
 }
 
 // backed describes what WASI enforces, with the wall behind it if that went up.
-func backed(mechanism, wall string, failure error) observe.Control {
-	if failure != nil {
-		return observe.Control{Enforced: true, Mechanism: mechanism + "; no " + wall + ": " + failure.Error()}
+func backed(mechanism, wall, failure string) observe.Control {
+	if failure != "" {
+		return observe.Control{Enforced: true, Mechanism: mechanism + "; no " + wall + ": " + failure}
 	}
 	return observe.Control{Enforced: true, Mechanism: mechanism + ", and " + wall}
 }
 
-func attempted(mechanism string, failure error) observe.Control {
-	if failure != nil {
-		return observe.Control{Mechanism: failure.Error()}
+func attempted(mechanism, failure string) observe.Control {
+	if failure != "" {
+		return observe.Control{Mechanism: failure}
 	}
 	return observe.Control{Enforced: true, Mechanism: mechanism}
 }
