@@ -61,13 +61,15 @@ func TestResolveRefuses(t *testing.T) {
 func TestExtensionModules(t *testing.T) {
 	single(t, map[string]string{
 		"fast/__init__.py":    "from ._core import *\nfrom ._other import imported\n",
-		"fast/_core.abi3.so":  "\x7fELF\x00compress\x00Hasher\x00update\x00",
+		"fast/text.py":        "def parse(): ...\n",
+		"fast/_core.abi3.so":  "\x7fELF\x00parse\x00compress\x00Hasher\x00update\x00",
 		"fast/_other.abi3.so": "",
 		"fast/typed.abi3.so":  "\x00encode\x00",
 		"fast/typed.pyi":      "def encode(text: str) -> bytes: ...\ndef removed(): ...\n",
 	}).expect(t, map[string]string{
 		"compress":           "fast:compress",
 		"Hasher.update":      "fast:Hasher.update",
+		"parse":              "fast.text:parse", // a definition beats a mere string
 		"imported":           "fast:imported",
 		"encode":             "fast.typed:encode",
 		"fast.compres":       `!has no "compres"`,

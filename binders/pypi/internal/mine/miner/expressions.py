@@ -12,6 +12,7 @@ import typing
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from .bindings import last_name
 from .definitions import Class, Function, Instance, Partial
 from .values import Alias, Data, Guess, Live, Property, Value, strings
 
@@ -154,6 +155,10 @@ def _call(scope: Scope, node: ast.Call, before: float) -> Value:
         return args[1]
     if function is property:
         return Property(args[0] if args else None)
+    if function in (staticmethod, classmethod) and args and isinstance(args[0], Function):
+        method = Function(args[0].node, args[0].scope)
+        method.decorators = [last_name(node.func)]
+        return method
     if function in (staticmethod, classmethod, functools.update_wrapper, functools.lru_cache) and args:
         return args[0] if args[0].callable else Value()
     if function is collections.namedtuple or (function is type and len(args) == 3):

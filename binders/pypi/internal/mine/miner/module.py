@@ -51,7 +51,7 @@ class Module(Value):
     def all(self) -> dict[str, None] | None:
         """The names in __all__, if it has one that can be read in full."""
         names = strings(self.scope.find("__all__"))
-        if names is None or re.search(r"^[ \t]+.*__all__(\.append| \+= \[)\(?[a-z_]", self.source.text, re.M):
+        if names is None or re.search(r"^[ \t].*__all__(\.append| \+= \[)\(?[a-z_]", self.source.text, re.M):
             return None
         return dict.fromkeys(names)
 

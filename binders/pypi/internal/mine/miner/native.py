@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from .module import Module
 
 MAX_INFLATED = 8 << 20
+# After this many searches of a binary, an index of its strings pays for itself.
+SEARCHES_BEFORE_INDEX = 100
+CYTHON_INTERNALS = ("array", "Enum", "memoryview", "_memoryviewslice")
 
 
 class Native(Value):
@@ -35,6 +38,7 @@ class Binary:
     def __init__(self, path: str, module: Module) -> None:
         self._path, self.module = path, module
         self._found: dict[str, Native] = {}
+        self._searches = 0
 
     @cached_property
     def _data(self) -> mmap.mmap | bytes:
@@ -61,16 +65,27 @@ class Binary:
                     return text
         return b""
 
+    @cached_property
+    def _strings(self) -> set[bytes]:
+        return {found[1] for found in re.finditer(rb"(?<!\w)(\w{3,100})\0", self._data)}
+
+    @cached_property
+    def _packed(self) -> bool:
+        return any(self._data.find(sign, 0) >= 0 for sign in (b"COMPRESS_STRINGS", b"LZSS string"))
+
     def mentions(self, name: str) -> bool:
         text = name.encode()
+        self._searches += 1
+        if self._searches > SEARCHES_BEFORE_INDEX and text in self._strings:
+            return True
+        # A linker may store one string as the end of another, so only the end is matched.
         if self._data.find(text + b"\0", 0) >= 0:
             return True
         return self._unterminated and (self._data.find(text, 0) >= 0 or text in self._inflated)
 
     def unmentioned(self) -> Value | None:
         """The absence of a name proves nothing if Cython packed the names in some other way."""
-        packed = any(self._data.find(sign, 0) >= 0 for sign in (b"COMPRESS_STRINGS", b"LZSS string"))
-        return Guess() if packed and not self._inflated else None
+        return Guess() if self._packed and not self._inflated else None
 
     def find(self, name: str) -> Value | None:
         if name in self.listed:
@@ -109,11 +124,13 @@ class Binary:
                 listed[name] = Native(self, image.string(slot + 152), is_class=True)
             elif self._cython and not owner and _is_method(image, slot):
                 methods.setdefault(name, image.string(slot + 24))
-        if self._cython:  # which has no table of them, but names each function in full for tracebacks
-            for found in re.finditer(re.escape(full.encode()) + rb"\.(\w+)\0", self._data):
-                if (name := found[1].decode()) in methods:
-                    listed.setdefault(name, Native(self, methods[name]))
-        return {name: value for name, value in listed.items() if not name.startswith("__")}
+        # Exceptions are made from their full names, and Cython has each function's for tracebacks.
+        for found in re.finditer(re.escape(full.encode()) + rb"\.(\w+)\0", self._data):
+            name = found[1].decode()
+            if name in methods or name.endswith(("Error", "Exception", "Warning")):
+                listed.setdefault(name, Native(self, methods.get(name, ""), is_class=name not in methods))
+        hidden = CYTHON_INTERNALS if self._cython else ()
+        return {name: value for name, value in listed.items() if name[:2] != "__" and name not in hidden}
 
 
 def _is_method(image: Image, slot: int) -> bool:

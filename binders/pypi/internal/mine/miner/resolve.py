@@ -87,15 +87,20 @@ def _paths(owner: str, names: Iterable[str]) -> list[str]:
 def _relative(artifact: Artifact, parts: list[str]) -> Answer:
     """Resolves a symbol whose first part is a name somewhere in the artifact, or a submodule."""
     name = parts[0]
-    answer = _among(_top_level(artifact, name), parts)
-    if not answer and len(parts) > 1:
+    top = _top_level(artifact, name)
+    answer = _among([export for export in top if export.public and _is_firm(export)], parts)
+    if not answer and not top and len(parts) > 1:
         answer = _below_roots(artifact, parts)
-    if "target" in answer or "competing" in answer:
-        return answer
-    if not answer or isinstance(artifact.roots[0].submodule(name), Module):
-        other = _among(_anywhere(artifact, name), parts)
-        answer = other if "target" in other else answer or other
-    return answer or _miss(artifact, name)
+        # What a submodule lacks may be a method of a class with the same name.
+        if answer and "target" not in answer and "competing" not in answer:
+            other = _among(_anywhere(artifact, name), parts)
+            return other if "target" in other else answer
+    return answer or _among(_anywhere(artifact, name) or top, parts) or _miss(artifact, name)
+
+
+def _is_firm(export: Export) -> bool:
+    """False for a name whose only evidence is a string, which may be there for any reason."""
+    return bool(export.value.callable) or export.name in export.module.names()
 
 
 def _top_level(artifact: Artifact, name: str) -> list[Export]:
@@ -127,8 +132,7 @@ def _may_have(module: Module, name: str) -> bool:
 def _anywhere(artifact: Artifact, name: str) -> list[Export]:
     modules = (module for module in artifact.modules(artifact.module_names) if _may_have(module, name))
     exports = (artifact.export(module, name) for module in modules)
-    # A string in a binary is too little to go on, unless the path says where to look.
-    return [e for e in exports if e and (e.value.callable or name in e.module.names())]
+    return [export for export in exports if export and _is_firm(export)]
 
 
 def _among(exports: list[Export], parts: list[str]) -> Answer:
