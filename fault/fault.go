@@ -25,6 +25,7 @@ const (
 	NotLocked        Code = "not_locked"        // the lock does not allow this content
 	ApprovalRequired Code = "approval_required" // nobody approved the call
 	PolicyDenied     Code = "policy_denied"     // no approval can allow the call
+	Conflict         Code = "conflict"          // the request contradicts an earlier one
 	Backend          Code = "backend"           // no sandbox could be made
 	Cancelled        Code = "cancelled"         // the caller gave up
 	Internal         Code = "internal"          // anything unclassified

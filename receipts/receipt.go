@@ -106,7 +106,7 @@ func (r *Receipt) Conclude(state State, reason Reason, at time.Time) {
 // Approval is who allowed a call that needed it.
 type Approval struct {
 	Approver string `json:"approver"`
-	// Method is "flag" or "prompt", or "single" or "standing" for a stored approval.
+	// Method is ByFlag, ByPrompt, BySingle or ByStanding.
 	Method string `json:"method"`
 	// ID is that of a stored approval.
 	ID string `json:"id,omitempty"`

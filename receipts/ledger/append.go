@@ -39,11 +39,15 @@ func (l *Ledger) appendReceipt(tx *sql.Tx, h *head, id string, payload []byte) e
 	} else if err := checkUnused(tx, id); err != nil {
 		return err
 	}
+	return l.appendRecord(tx, h, receipts.KindReceipt, id, payload)
+}
+
+func (l *Ledger) appendRecord(tx *sql.Tx, h *head, kind, id string, payload []byte) error {
 	pair, err := l.key.pair()
 	if err != nil {
 		return err
 	}
-	record := receipts.Record{ID: id, Index: h.tree.Size, Kind: receipts.KindReceipt, Payload: payload, Prev: h.tree.Last}
+	record := receipts.Record{ID: id, Index: h.tree.Size, Kind: kind, Payload: payload, Prev: h.tree.Last}
 	stored, err := record.Sign(pair.signer)
 	if err != nil {
 		return err

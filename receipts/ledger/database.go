@@ -15,6 +15,7 @@ import (
 // querier is a database or a transaction.
 type querier interface {
 	Exec(query string, args ...any) (sql.Result, error)
+	Query(query string, args ...any) (*sql.Rows, error)
 	QueryRow(query string, args ...any) *sql.Row
 }
 

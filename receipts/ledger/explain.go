@@ -13,8 +13,8 @@ import (
 
 // explain gives any error of the ledger's a code and a next step.
 func (l *Ledger) explain(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, ErrClaimed) {
+		return err
 	}
 	result := 0
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {

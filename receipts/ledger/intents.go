@@ -22,6 +22,10 @@ type intent struct {
 // Begin records that a launch is about to happen, and returns once that is on
 // disk. The receipt is concluded as it should read if this process dies before
 // it calls Append with the same id.
+//
+// The same transaction claims its idempotency key and spends its stored approval.
+// If either is gone, nothing is recorded, and the error is ErrClaimed or a
+// fault.ApprovalRequired.
 func (l *Ledger) Begin(r *receipts.Receipt) error {
 	payload, err := r.Canonical()
 	if err != nil {
@@ -38,6 +42,12 @@ func (l *Ledger) Begin(r *receipts.Receipt) error {
 			return fault.New(fault.Usage, "receipt %s has already been begun", r.ID)
 		}
 		if err := checkUnused(tx, r.ID); err != nil {
+			return err
+		}
+		if err := l.claimKey(tx, h, r); err != nil {
+			return err
+		}
+		if err := l.useApproval(tx, h, r); err != nil {
 			return err
 		}
 		slot, err := l.claimSlot(r.ID, h.intents)

@@ -20,6 +20,8 @@ type Entry struct {
 	// Bytes is the receipt as it is stored: the payload of its record.
 	Bytes   []byte
 	Receipt *receipts.Receipt
+	// Reconciliation is set for an unknown run whose outcome was established later.
+	Reconciliation *receipts.Reconciliation
 }
 
 // Query selects receipts.
@@ -104,7 +106,7 @@ func (l *Ledger) list(query Query, yield func(*Entry) bool) error {
 			if record.Kind != receipts.KindReceipt {
 				continue
 			}
-			entry, err := newEntry(record)
+			entry, err := l.newEntry(record)
 			if err != nil {
 				return err
 			}
@@ -142,24 +144,18 @@ func (l *Ledger) get(prefix string) (*Entry, error) {
 	if prefix == "" {
 		return nil, fault.New(fault.Usage, "the receipt id is empty").WithHint(listHint)
 	}
-	pair, err := l.key.pair()
-	if err != nil {
-		return nil, err
-	}
 	var found *receipts.Record
 	for r, err := range scanRows(l.db.Query(byPrefixSQL, prefix)) {
 		if err != nil {
 			return nil, err
 		}
-		record, err := receipts.ParseRecord(r.record)
+		record, err := l.authenticate(r)
 		switch {
-		case err != nil || !record.SignedBy(pair.verifier):
-			return nil, receipts.BadRecord(r.position, "it is not what was signed")
-		case !r.describes(record):
-			return nil, receipts.BadRecord(r.position, misfiled)
+		case err != nil:
+			return nil, err
 		case record.Kind != receipts.KindReceipt:
 		case record.ID == prefix:
-			return newEntry(record)
+			return l.newEntry(record)
 		case found != nil:
 			return nil, fault.New(fault.Usage, "more than one receipt id starts with %q, such as %s and %s", prefix, found.ID, record.ID).
 				WithHint("give more of the id")
@@ -170,7 +166,23 @@ func (l *Ledger) get(prefix string) (*Entry, error) {
 	if found == nil {
 		return nil, fault.New(fault.NotFound, "no receipt id starts with %.80q", prefix).WithHint(listHint)
 	}
-	return newEntry(*found)
+	return l.newEntry(*found)
+}
+
+// authenticate checks a row that was found by its id.
+func (l *Ledger) authenticate(r *row) (receipts.Record, error) {
+	pair, err := l.key.pair()
+	if err != nil {
+		return receipts.Record{}, err
+	}
+	record, err := receipts.ParseRecord(r.record)
+	switch {
+	case err != nil || !record.SignedBy(pair.verifier):
+		return record, receipts.BadRecord(r.position, "it is not what was signed")
+	case !r.describes(record):
+		return record, receipts.BadRecord(r.position, misfiled)
+	}
+	return record, nil
 }
 
 const misfiled = "its row does not agree with what was signed"
@@ -179,10 +191,14 @@ func (r *row) describes(record receipts.Record) bool {
 	return r.position == record.Index && r.id == record.ID
 }
 
-func newEntry(record receipts.Record) (*Entry, error) {
+func (l *Ledger) newEntry(record receipts.Record) (*Entry, error) {
 	entry := &Entry{Index: record.Index, Bytes: record.Payload, Receipt: new(receipts.Receipt)}
 	if err := json.Unmarshal(record.Payload, entry.Receipt); err != nil {
 		return nil, fmt.Errorf("read receipt %s: %w", record.ID, err)
 	}
-	return entry, nil
+	var err error
+	if entry.Receipt.State == receipts.Unknown {
+		entry.Reconciliation, err = readFact[receipts.Reconciliation](l, receipts.KindReconciliation, record.ID)
+	}
+	return entry, err
 }

@@ -1,0 +1,163 @@
+package ledger
+
+import (
+	"database/sql"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
+)
+
+// The states of a stored approval.
+const (
+	Active  = "active"
+	Spent   = "spent"
+	Revoked = "revoked"
+	Expired = "expired"
+)
+
+// Approval is a stored approval as it stands.
+type Approval struct {
+	receipts.StoredApproval
+	State string `json:"state"`
+}
+
+// An approval's id starts with this much of the digest that it covers, so a call
+// finds its approvals in the index of ids.
+const coversPrefix = 8
+
+// clockSlack is how far the clock may go back before an approval stops counting.
+const clockSlack = time.Minute
+
+// Approve gives an approval its id and appends it.
+func (l *Ledger) Approve(approval receipts.StoredApproval) (*Approval, error) {
+	if approval.Covers.Validate() != nil || approval.Method != receipts.BySingle && approval.Method != receipts.ByStanding {
+		return nil, fault.New(fault.Usage, "an approval needs a digest to cover, and is single or standing")
+	}
+	approval.ID = approval.Covers.Encoded()[:coversPrefix] + receipts.NewID()[coversPrefix:]
+	err := l.writeFacts(func(tx *sql.Tx, h *head) error {
+		return l.appendFact(tx, h, receipts.KindApproval, approval.ID, approval)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Approval{approval, Active}, nil
+}
+
+// Covering lists the active approvals of a digest, those that expire first first.
+// Only Begin settles which of several racing calls gets a single-use one.
+func (l *Ledger) Covering(covers digest.Digest) ([]*Approval, error) {
+	found, err := l.approvals(l.db, covers.Encoded()[:coversPrefix], func(a *Approval) bool { return a.Covers == covers && a.State == Active })
+	slices.SortFunc(found, func(a, b *Approval) int { return a.ExpiresAt.Compare(b.ExpiresAt) })
+	return found, l.explain(err)
+}
+
+// Approvals lists the active approvals, or all, newest first.
+func (l *Ledger) Approvals(all bool) ([]*Approval, error) {
+	found, err := l.approvals(l.db, "", func(a *Approval) bool { return all || a.State == Active })
+	slices.SortFunc(found, func(a, b *Approval) int { return b.CreatedAt.Compare(a.CreatedAt) })
+	return found, l.explain(err)
+}
+
+// approvals checks the signatures only of those that it returns: leaving one out is safe.
+func (l *Ledger) approvals(in querier, idPrefix string, wanted func(*Approval) bool) (found []*Approval, err error) {
+	rows, err := factRows(in, receipts.KindApproval, idPrefix)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range rows {
+		approval := new(Approval)
+		record, err := receipts.ParseRecord(r.record)
+		if err != nil || record.Kind != receipts.KindApproval || json.Unmarshal(record.Payload, &approval.StoredApproval) != nil {
+			return nil, receipts.BadRecord(r.position, "it is not an approval")
+		}
+		if approval.State, err = stateOf(in, approval.StoredApproval); err != nil {
+			return nil, err
+		}
+		if !wanted(approval) {
+			continue
+		}
+		if _, err := l.authenticate(r); err != nil {
+			return nil, err
+		}
+		found = append(found, approval)
+	}
+	return found, nil
+}
+
+func stateOf(in querier, approval receipts.StoredApproval) (string, error) {
+	if spent, err := hasFact(in, receipts.KindSpending, approval.ID); spent || err != nil {
+		return Spent, err
+	}
+	if revoked, err := hasFact(in, receipts.KindRevocation, approval.ID); revoked || err != nil {
+		return Revoked, err
+	}
+	if now := time.Now(); !now.Before(approval.ExpiresAt) || now.Before(approval.CreatedAt.Add(-clockSlack)) {
+		return Expired, nil
+	}
+	return Active, nil
+}
+
+// FindApproval returns the one approval whose id starts with idPrefix.
+func (l *Ledger) FindApproval(idPrefix string) (*Approval, error) {
+	approval, err := l.findApproval(l.db, idPrefix)
+	return approval, l.explain(err)
+}
+
+func (l *Ledger) findApproval(in querier, idPrefix string) (*Approval, error) {
+	idPrefix = strings.ToLower(strings.TrimSpace(idPrefix))
+	found, err := l.approvals(in, idPrefix, func(*Approval) bool { return idPrefix != "" })
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found) == 0:
+		return nil, fault.New(fault.NotFound, "no approval id starts with %.80q", idPrefix).WithHint("`cap approvals list` shows the ids")
+	case len(found) > 1:
+		return nil, fault.New(fault.Usage, "more than one approval id starts with %q", idPrefix).WithHint("give more of the id")
+	}
+	return found[0], nil
+}
+
+// Revoke ends an approval, unless it is already spent or revoked, and returns it as it then stands.
+func (l *Ledger) Revoke(id, actor string) (approval *Approval, err error) {
+	err = l.writeFacts(func(tx *sql.Tx, h *head) error {
+		if approval, err = l.findApproval(tx, id); err != nil || approval.State == Spent || approval.State == Revoked {
+			return err
+		}
+		approval.State = Revoked
+		return l.appendFact(tx, h, receipts.KindRevocation, approval.ID,
+			receipts.Revocation{ApprovalID: approval.ID, Actor: actor, At: time.Now().UTC()})
+	})
+	return approval, err
+}
+
+// useApproval checks an intent's stored approval, if it has one, and spends a single-use one.
+func (l *Ledger) useApproval(tx *sql.Tx, h *head, intent *receipts.Receipt) error {
+	if intent.Approval == nil || intent.Approval.ID == "" {
+		return nil
+	}
+	approval, err := l.findApproval(tx, intent.Approval.ID)
+	if err != nil {
+		return err
+	}
+	covers := intent.CallDigest
+	if approval.Method == receipts.ByStanding {
+		covers = intent.ScopeDigest
+	}
+	if approval.Covers != covers {
+		approval.State = "for another call"
+	}
+	if approval.State != Active {
+		return fault.New(fault.ApprovalRequired, "approval %s is %s", approval.ID, approval.State)
+	}
+	if approval.Method == receipts.ByStanding {
+		return nil
+	}
+	return l.appendFact(tx, h, receipts.KindSpending, approval.ID,
+		receipts.Spending{ApprovalID: approval.ID, ReceiptID: intent.ID, At: time.Now().UTC()})
+}

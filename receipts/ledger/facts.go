@@ -1,0 +1,66 @@
+package ledger
+
+import (
+	"database/sql"
+	"encoding/json"
+
+	"github.com/gowebpki/jcs"
+
+	"github.com/capbroker/capbroker/receipts"
+)
+
+// A fact is a record of any kind but a receipt. Facts are found by their ids, so
+// no table or column exists that verification would have to be taught about.
+
+func factID(kind, subject string) string { return kind + "-" + subject }
+
+func (l *Ledger) appendFact(tx *sql.Tx, h *head, kind, subject string, fact any) error {
+	payload, err := json.Marshal(fact)
+	if err == nil {
+		payload, err = jcs.Transform(payload)
+	}
+	if err != nil {
+		return err
+	}
+	return l.appendRecord(tx, h, kind, factID(kind, subject), payload)
+}
+
+// writeFacts runs change in one synced transaction.
+func (l *Ledger) writeFacts(change func(*sql.Tx, *head) error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.explain(l.write(true, change))
+}
+
+func hasFact(in querier, kind, subject string) (found bool, err error) {
+	err = in.QueryRow(hasIDSQL, factID(kind, subject)).Scan(&found)
+	return found, err
+}
+
+// factRows are not yet authenticated.
+func factRows(in querier, kind, subjectPrefix string) (all []*row, err error) {
+	for r, err := range scanRows(in.Query(byPrefixSQL, factID(kind, subjectPrefix))) {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, r)
+	}
+	return all, nil
+}
+
+// readFact returns nil if the log has no such fact.
+func readFact[T any](l *Ledger, kind, subject string) (*T, error) {
+	rows, err := factRows(l.db, kind, subject)
+	if err != nil || len(rows) == 0 || rows[0].id != factID(kind, subject) {
+		return nil, err
+	}
+	record, err := l.authenticate(rows[0])
+	if err != nil {
+		return nil, err
+	}
+	fact := new(T)
+	if record.Kind != kind || json.Unmarshal(record.Payload, fact) != nil {
+		return nil, receipts.BadRecord(rows[0].position, "it is not a "+kind)
+	}
+	return fact, nil
+}
