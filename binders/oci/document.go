@@ -30,10 +30,12 @@ const (
 type document struct {
 	ocispec.Manifest
 	Manifests []ocispec.Descriptor `json:"manifests,omitempty"`
+
+	size int64
 }
 
 func parseDocument(text []byte) (*document, error) {
-	var doc document
+	doc := document{size: int64(len(text))}
 	if err := json.Unmarshal(text, &doc); err != nil {
 		return nil, fault.New(fault.Integrity, "not a manifest or an index: %w", err)
 	}

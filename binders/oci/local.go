@@ -54,20 +54,19 @@ func (l *local) close() {
 	}
 }
 
-func (l *local) manifest(ctx context.Context, d digest.Digest) ([]byte, error) {
+func (l *local) manifest(ctx context.Context, d digest.Digest) ([]byte, digest.Digest, error) {
 	contents, err := l.layout()
+	if err == nil && d == "" {
+		d, err = contents.choose(l.want)
+	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	if d == "" {
-		if d, err = contents.choose(l.want); err != nil {
-			return nil, err
-		}
+	text, made := contents.manifests[d]
+	if !made {
+		text, err = contents.read(ctx, contents.blobPath(d), ociclient.MaxManifestSize)
 	}
-	if made, ok := contents.manifests[d]; ok {
-		return made, nil
-	}
-	return contents.read(ctx, contents.blobPath(d), ociclient.MaxManifestSize)
+	return text, d, err
 }
 
 func (l *local) Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, error) {

@@ -99,6 +99,9 @@ func (p *pull) search(ctx context.Context, d digest.Digest, doc *document) (*ima
 		if err != nil {
 			return nil, err
 		}
+		if child.size != entry.Size {
+			return nil, fault.New(fault.Integrity, "%s: %s does not have the %d bytes that its index states", p.name, entry.Digest, entry.Size)
+		}
 		// An entry that declares nothing may turn out to be a signature.
 		if entry.Platform == nil && !child.isIndex() && !isImageConfig(child.Config.MediaType) {
 			continue
@@ -170,11 +173,11 @@ func (p *pull) document(ctx context.Context, d digest.Digest) (digest.Digest, *d
 		return "", nil, fault.New(fault.TooLarge, "%s has no image for %s among its first %d manifests and indexes", p.name, p.want, maxDocuments)
 	}
 	if d == "" || !p.host.Has(d) {
-		text, err := p.source.manifest(ctx, d)
+		text, want, err := p.source.manifest(ctx, d)
 		if err != nil {
 			return "", nil, err
 		}
-		if d = cmp.Or(d, digest.FromBytes(text)); !p.host.Has(d) {
+		if d = want; !p.host.Has(d) {
 			if err := p.put(io.NopCloser(bytes.NewReader(text)), d); err != nil {
 				return "", nil, err
 			}

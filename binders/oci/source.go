@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -13,9 +14,9 @@ import (
 // source is where content that is not stored comes from. Nothing that it
 // returns is trusted before the store has checked its digest.
 type source interface {
-	// manifest reads the manifest or index d. With no d, it reads the one that
-	// the locator names now.
-	manifest(ctx context.Context, d digest.Digest) ([]byte, error)
+	// manifest reads the manifest or index d, or with no d the one that the
+	// locator names now. It also gives the digest that the bytes must have.
+	manifest(ctx context.Context, d digest.Digest) ([]byte, digest.Digest, error)
 	// Blob streams a config or a layer, and enforces its size.
 	Blob(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, error)
 }
@@ -26,18 +27,15 @@ type remote struct {
 	tag string
 }
 
-func (r remote) manifest(ctx context.Context, d digest.Digest) ([]byte, error) {
-	identifier := r.tag
-	if d != "" {
-		identifier = d.String()
-	}
-	text, _, err := r.Manifest(ctx, identifier)
-	return text, err
+func (r remote) manifest(ctx context.Context, d digest.Digest) ([]byte, digest.Digest, error) {
+	return r.Manifest(ctx, cmp.Or(d.String(), r.tag))
 }
 
 // noSource leaves only the store.
 type noSource struct{ why error }
 
-func (s noSource) manifest(context.Context, digest.Digest) ([]byte, error) { return nil, s.why }
+func (s noSource) manifest(context.Context, digest.Digest) ([]byte, digest.Digest, error) {
+	return nil, "", s.why
+}
 
 func (s noSource) Blob(context.Context, ocispec.Descriptor) (io.ReadCloser, error) { return nil, s.why }

@@ -64,7 +64,11 @@ func (b *resumingBody) resume() (final bool, err error) {
 	_ = b.Close()
 
 	req := b.req.Clone(b.req.Context())
-	req.Header.Set("Range", fmt.Sprintf("bytes=%d-", b.offset))
+	rest := fmt.Sprintf("bytes=%d-", b.offset)
+	if b.size > 0 {
+		rest += fmt.Sprint(b.size - 1) // some registries refuse an open range
+	}
+	req.Header.Set("Range", rest)
 	resp, err := Do(b.client, req)
 	if err != nil {
 		return true, err
@@ -74,6 +78,8 @@ func (b *resumingBody) resume() (final bool, err error) {
 		return false, nil
 	}
 	// The server ignored the range and began again.
-	_, err = io.CopyN(io.Discard, resp.Body, b.offset)
+	if _, err = io.CopyN(io.Discard, resp.Body, b.offset); errors.Is(err, io.EOF) {
+		return true, Failure(req.URL, io.ErrUnexpectedEOF)
+	}
 	return false, err
 }

@@ -38,7 +38,7 @@ func WriteDir(t testing.TB, files ...Entry) string {
 		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		if err := os.WriteFile(name, []byte(file.Body), 0o600); err != nil {
+		if err := os.WriteFile(name, []byte(file.Body), file.FileInfo().Mode()); err != nil {
 			t.Fatal(err)
 		}
 	}

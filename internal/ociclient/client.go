@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -88,7 +89,11 @@ func (r *Repository) connect(ctx context.Context) (*session, error) {
 	guarded := httpGuard{plain.Transport, r.client.options, target}
 	scopes := []string{registry.Repo(target.repository).Scope(transport.PullScope)}
 	if s.http.Transport, err = transport.NewWithContext(ctx, registry, s.login.auth, guarded, scopes); err != nil {
-		return nil, s.explain(fetch.Failure(target.url(), err))
+		// An answer over HTTP says more than the failure of HTTPS before it.
+		if _, answered := errors.AsType[*transport.Error](err); !answered {
+			err = fetch.Failure(target.url(), err)
+		}
+		return nil, s.explain(err)
 	}
 	r.session = s
 	return s, nil
@@ -97,7 +102,8 @@ func (r *Repository) connect(ctx context.Context) (*session, error) {
 // explain gives a failure the code and the next step that suit a registry.
 func (s *session) explain(err error) error {
 	failure := fault.From(err)
-	// The handshake's own errors quote the token server's URL and answer.
+	// The library's errors quote the token server's answer, which may hold a token.
+	failure.Message, _, _ = strings.Cut(failure.Message, ":\n")
 	if refusal, ok := errors.AsType[*transport.Error](err); ok {
 		failure = fetch.StatusFailure(refusal.Request.URL, refusal.StatusCode)
 		if failure.Code == fault.NotFound {

@@ -1,6 +1,7 @@
 package ociclient
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/docker/cli/cli/config"
+	"github.com/docker/cli/cli/config/types"
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 )
@@ -39,8 +41,8 @@ func findLogin(ctx context.Context, target endpoint) (login, error) {
 func searchLoginFiles(target endpoint) login {
 	var problem error
 	for _, file := range loginFiles() {
-		found, err := readLogin(file, target)
-		if found != (authn.AuthConfig{}) {
+		saved, err := readLogin(file, target)
+		if found := credential(saved); found != (authn.AuthConfig{}) {
 			return login{auth: authn.FromConfig(found)}
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -66,36 +68,35 @@ func loginFiles() []string {
 	}
 }
 
-func readLogin(file string, target endpoint) (authn.AuthConfig, error) {
-	text, err := os.Open(file)
+func readLogin(file string, target endpoint) (types.AuthConfig, error) {
+	text, err := os.ReadFile(file)
 	if err != nil {
-		return authn.AuthConfig{}, err
+		return types.AuthConfig{}, err
 	}
-	defer text.Close()
-	logins, err := config.LoadFromReader(text)
+	logins, err := config.LoadFromReader(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
 	if err != nil {
-		return authn.AuthConfig{}, fmt.Errorf("%s: %w", file, err)
+		return types.AuthConfig{}, fmt.Errorf("%s: %w", file, err)
 	}
-	host, keys := target.host, []string{target.host}
+	host := target.host
 	if host == name.DefaultRegistry {
-		host, keys = hub, []string{authn.DefaultAuthKey, hub}
+		host = hub
 	}
 	// Podman can keep a login for one namespace. The longest match wins.
 	for scope := host + "/" + target.repository; len(scope) > len(host); scope = path.Dir(scope) {
-		if _, scoped := logins.AuthConfigs[scope]; scoped {
-			keys = []string{scope}
-			break
+		if scoped, ok := logins.AuthConfigs[scope]; ok {
+			return scoped, nil
 		}
 	}
-	for _, key := range keys {
-		found, err := logins.GetAuthConfig(key)
-		auth := authn.AuthConfig{
-			Username: found.Username, Password: found.Password,
-			IdentityToken: found.IdentityToken, RegistryToken: found.RegistryToken,
-		}
-		if err != nil || auth != (authn.AuthConfig{}) {
-			return auth, err
-		}
+	found, err := logins.GetAuthConfig(host)
+	if host == hub && credential(found) == (authn.AuthConfig{}) {
+		found = logins.AuthConfigs[hub]
 	}
-	return authn.AuthConfig{}, nil
+	return found, err
+}
+
+func credential(saved types.AuthConfig) authn.AuthConfig {
+	return authn.AuthConfig{
+		Username: saved.Username, Password: saved.Password,
+		IdentityToken: saved.IdentityToken, RegistryToken: saved.RegistryToken,
+	}
 }

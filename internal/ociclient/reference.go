@@ -38,11 +38,11 @@ func ParseReference(text string) (Reference, error) {
 			WithHint("give credentials with `docker login` or `podman login`")
 	}
 	tag, err := name.NewTag(named, name.WithDefaultTag(""))
-	if err != nil || slices.ContainsFunc(strings.Split(tag.RepositoryStr(), "/"), badComponent) {
+	if err != nil || !wellFormed(tag) {
 		return Reference{}, fault.New(fault.Usage, "%q is not an image reference", text).WithHint(form)
 	}
 	ref := Reference{Registry: strings.ToLower(tag.RegistryStr()), Repository: tag.RepositoryStr(), Tag: tag.TagStr()}
-	if slices.Contains([]string{hub, name.DefaultRegistry, "registry-1." + hub}, ref.Registry) {
+	if slices.Contains([]string{hub, name.DefaultRegistry, "registry-1." + hub, "hub.docker.com"}, ref.Registry) {
 		ref.Registry = hub
 		if !strings.Contains(ref.Repository, "/") {
 			ref.Repository = "library/" + ref.Repository
@@ -56,21 +56,21 @@ func ParseReference(text string) (Reference, error) {
 	return ref, CheckDigest(ref.Digest, fault.Usage)
 }
 
-// badComponent catches what the library lets by, such as "..", which a server
+// wellFormed catches what the library lets by, such as "..", which a server
 // would resolve to another repository.
-func badComponent(component string) bool {
-	return component == "" || strings.Trim(component, "._-") != component
+func wellFormed(tag name.Tag) bool {
+	for component := range strings.SplitSeq(tag.RepositoryStr(), "/") {
+		if component == "" || strings.Trim(component, "._-") != component {
+			return false
+		}
+	}
+	return strings.IndexAny(tag.TagStr(), ".-") != 0 && strings.IndexAny(tag.RegistryStr(), ".:") != 0
 }
 
-// ValidDigest reports whether d is well formed and of the one algorithm by
-// which content is stored.
-func ValidDigest(d digest.Digest) bool {
-	return d.Validate() == nil && d.Algorithm() == digest.SHA256
-}
-
-// CheckDigest fails with code unless d is a ValidDigest.
+// CheckDigest fails with code unless d is well formed and of the one algorithm
+// by which content is stored.
 func CheckDigest(d digest.Digest, code fault.Code) error {
-	if ValidDigest(d) {
+	if d.Validate() == nil && d.Algorithm() == digest.SHA256 {
 		return nil
 	}
 	return fault.New(code, "%.140q is not a SHA-256 digest", d).
@@ -78,7 +78,7 @@ func CheckDigest(d digest.Digest, code fault.Code) error {
 }
 
 // ParsePURL reads a package URL of type oci or docker. It also returns the
-// qualifiers, of which a reference uses only repository_url and tag.
+// qualifiers, of which a reference uses repository_url, tag and digest.
 func ParsePURL(text string) (Reference, map[string]string, error) {
 	purl, err := packageurl.FromString(text)
 	if err != nil {
@@ -96,14 +96,17 @@ func ParsePURL(text string) (Reference, map[string]string, error) {
 	if purl.Type == packageurl.TypeOCI && strings.HasSuffix(location, "/"+purl.Name) {
 		named = location
 	}
-	tag, pinned := cmp.Or(purl.Version, qualifiers["tag"]), ""
+	tag, pinned := cmp.Or(purl.Version, qualifiers["tag"]), qualifiers["digest"]
 	if strings.Contains(purl.Version, ":") {
-		tag, pinned = qualifiers["tag"], "@"+purl.Version
+		tag, pinned = qualifiers["tag"], purl.Version
 	}
 	if tag != "" {
 		named += ":" + tag
 	}
-	ref, err := ParseReference(named + pinned)
+	if pinned != "" {
+		named += "@" + pinned
+	}
+	ref, err := ParseReference(named)
 	return ref, qualifiers, err
 }
 
