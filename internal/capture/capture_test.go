@@ -83,8 +83,8 @@ func TestAnImageDependsOnlyOnContent(t *testing.T) {
 	}
 }
 
-func TestLibraries(t *testing.T) {
-	files, err := Libraries(t.Context(), "/bin/sh", nil, []string{"libm.so.6", "libabsent.so.1"})
+func TestProgram(t *testing.T) {
+	files, err := Program(t.Context(), "/app", "/bin/sh", nil, []string{"libm.so.6", "libabsent.so.1"})
 	check(t, err)
 	var names []string
 	for name := range maps.Keys(files) {
@@ -94,7 +94,7 @@ func TestLibraries(t *testing.T) {
 	if !loader || !slices.Contains(names, "libc.so.6") || !slices.Contains(names, "libm.so.6") || slices.Contains(names, "libabsent.so.1") {
 		t.Errorf("got %q", names)
 	}
-	if _, err := Libraries(t.Context(), "capture_test.go", nil, nil); err == nil {
+	if _, err := Program(t.Context(), "/app", "capture_test.go", nil, nil); err == nil {
 		t.Error("a text file counts as a program")
 	}
 }

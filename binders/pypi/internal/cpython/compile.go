@@ -45,7 +45,7 @@ func (r *Runtime) bytecodeOf(ctx context.Context, host binder.Host, archive dige
 	turn, _ := r.compiling.LoadOrStore(archive, new(sync.Mutex))
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
-	key := fmt.Sprint("cpython bytecode ", archive, r.image.Image, digest.FromString(bytecode.Script))
+	key := fmt.Sprint("cpython bytecode ", archive, r.image.Image, r.SitePackages(), digest.FromString(bytecode.Script))
 	var material workload.Material
 	memo, _ := host.Recall(key)
 	if json.Unmarshal(memo, &material) == nil && (material.Digest == "" || host.Has(material.Digest)) {

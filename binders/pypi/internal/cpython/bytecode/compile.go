@@ -25,9 +25,9 @@ import (
 var Script string
 
 const (
-	// batchSize is how much source one sandbox compiles. It does not depend on
-	// the number of cores, because a process's history can show in its output.
-	batchSize = 1 << 20
+	// batchSize is about the most source that one sandbox compiles. Batches do not
+	// depend on the number of cores: a process's history can show in its output.
+	batchSize = 2 << 20
 	// maxSource keeps the compiler within a helper's memory.
 	maxSource = 8 << 20
 )
@@ -81,21 +81,28 @@ func (c *Compiler) Layer(ctx context.Context, host binder.Host, sources []Source
 	return layer.Digest, err
 }
 
+// batch splits the sources evenly, and into an even number of parts if they are
+// many, so that cores finish together.
 func batch(sources []Source) [][]Source {
-	var batches [][]Source
-	room := int64(0)
-	for _, source := range slices.SortedFunc(slices.Values(sources), func(a, b Source) int { return strings.Compare(a.Path, b.Path) }) {
-		// The longest name of a file must leave room for the cache tag.
-		if source.Size == 0 || source.Size > maxSource || len(path.Base(source.Path)) > 200 {
-			continue
-		}
-		if room <= 0 {
-			batches, room = append(batches, nil), batchSize
-		}
-		batches[len(batches)-1] = append(batches[len(batches)-1], source)
-		room -= source.Size
+	sources = slices.DeleteFunc(slices.Clone(sources), func(source Source) bool {
+		// A file's name must leave room for the cache tag.
+		return source.Size == 0 || source.Size > maxSource || len(path.Base(source.Path)) > 200
+	})
+	slices.SortFunc(sources, func(a, b Source) int { return strings.Compare(a.Path, b.Path) })
+	var total, done int64
+	for _, source := range sources {
+		total += source.Size
 	}
-	return batches
+	count := int64(1)
+	if total > batchSize/2 {
+		count = 2 * (1 + total/(2*batchSize))
+	}
+	batches := make([][]Source, count)
+	for _, source := range sources {
+		i := done * count / total
+		batches[i], done = append(batches[i], source), done+source.Size
+	}
+	return slices.DeleteFunc(batches, func(sources []Source) bool { return len(sources) == 0 })
 }
 
 func (c *Compiler) compile(ctx context.Context, host binder.Host, sources []Source) ([][]byte, error) {

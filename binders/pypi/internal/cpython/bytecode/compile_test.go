@@ -7,8 +7,8 @@ import (
 
 func TestBatchesDependOnlyOnTheSources(t *testing.T) {
 	var sources []Source
-	for _, name := range []string{"d", "b", "a", "c", "e"} {
-		sources = append(sources, Source{Path: name, Size: batchSize / 2})
+	for _, name := range []string{"d", "b", "a", "c", "e", "f", "h", "g"} {
+		sources = append(sources, Source{Path: name, Size: batchSize / 3})
 	}
 	sources = append(sources, Source{Path: "empty"}, Source{Path: "huge", Size: maxSource + 1})
 	var got string
@@ -18,7 +18,7 @@ func TestBatchesDependOnlyOnTheSources(t *testing.T) {
 		}
 		got += " "
 	}
-	if got != "ab cd e " {
+	if got != "ab cd ef gh " {
 		t.Errorf("got %q", got)
 	}
 }

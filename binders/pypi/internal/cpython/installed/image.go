@@ -35,26 +35,25 @@ func (p *Python) Capture(ctx context.Context, content capture.Content) (digest.D
 	if err := standard.AddTree(library, p.library, leftOut); err != nil {
 		return "", err
 	}
-	interpreter := capture.Files{}
+	dynload := capture.Files{}
 	if _, err := os.Stat(p.extensions); err == nil { // a static build may have none
-		if err := interpreter.AddTree(library+"/lib-dynload", p.extensions, leftOut); err != nil {
+		if err := dynload.AddTree(library+"/lib-dynload", p.extensions, leftOut); err != nil {
 			return "", err
 		}
 	}
 	var extensions []string
-	for _, name := range slices.Sorted(maps.Keys(interpreter)) {
+	for _, name := range slices.Sorted(maps.Keys(dynload)) {
 		if path.Ext(name) == ".so" {
-			extensions = append(extensions, interpreter[name].From)
+			extensions = append(extensions, dynload[name].From)
 		}
 	}
-	libraries, err := capture.Libraries(ctx, p.executable, extensions, strings.Fields(wheelLibraries))
+	program, err := capture.Program(ctx, prefix+"/bin/"+p.name, p.executable, extensions, strings.Fields(wheelLibraries))
 	if err != nil {
 		return "", err
 	}
-	interpreter[prefix+"/bin/"+p.name] = capture.File{From: p.executable}
-	interpreter[prefix+"/bin/python3"] = capture.File{Link: p.name}
+	program[prefix+"/bin/python3"] = capture.File{Link: p.name}
 	// Python warns at every start if this folder is missing.
-	interpreter[library+"/lib-dynload/.keep"] = capture.File{}
+	dynload[library+"/lib-dynload/.keep"] = capture.File{}
 
 	system, err := systemFiles()
 	if err != nil {
@@ -62,7 +61,7 @@ func (p *Python) Capture(ctx context.Context, content capture.Content) (digest.D
 	}
 	// A build looks for roots and zones under the prefix that it had on the host.
 	env := []string{"PATH=" + prefix + "/bin", "SSL_CERT_FILE=" + roots, "PYTHONTZPATH=" + zoneinfo}
-	return capture.Store(content, env, system, libraries, interpreter, standard)
+	return capture.Store(content, env, system, program, dynload, standard)
 }
 
 // leftOut accepts what was installed into Python, what only builds or tests it,

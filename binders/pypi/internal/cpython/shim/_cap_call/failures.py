@@ -54,6 +54,8 @@ def blame_input(
     error: TypeError, function: "Any", name: str, args: "list[object]", kwargs: "dict[str, object]"
 ) -> None:
     """Refuses the input if error came from passing the arguments, not from the function's work."""
+    if type(error) is not TypeError:
+        return
     import inspect
 
     entered = bool(error.__traceback__ and error.__traceback__.tb_next)

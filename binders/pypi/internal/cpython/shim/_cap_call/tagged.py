@@ -24,7 +24,7 @@ def build(tag: str, form: "Any") -> object:
     if not isinstance(form, list if from_array else str):
         raise bad_input(f"{tag} takes {'an array' if from_array else 'a string'}")
     try:
-        return from_items(tag, form) if from_array else from_text(tag, form)
+        return from_items(tag, form) if isinstance(form, list) else from_text(tag, form)
     except (ValueError, TypeError, ArithmeticError) as error:
         raise bad_input(f"{form!r:.80} is not a valid {tag}: {error}") from None
 

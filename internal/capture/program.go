@@ -13,17 +13,45 @@ import (
 	"strings"
 )
 
-// Libraries returns the loader and the shared libraries of the host's program
-// binary. It adds those that the plugins need (shared objects that the program
-// opens later, by host path), and those of the optional sonames that the host
-// has. The libraries go beside libc, where a loader looks without being told.
-//
-// The host's loader does the look-up, and runs no code of what it lists.
-func Libraries(ctx context.Context, binary string, plugins, optional []string) (Files, error) {
-	loader, err := loaderOf(binary)
+// Program returns the host's program binary at the guest path to, with its loader
+// and shared libraries. It adds the libraries that the plugins need (shared
+// objects that the program opens later, by host path), and those of the optional
+// sonames that the host has. Libraries go beside libc, where a loader looks
+// without being told.
+func Program(ctx context.Context, to, binary string, plugins, optional []string) (Files, error) {
+	files := Files{to: {From: binary}}
+	loader, needed, err := readProgram(binary)
 	if err != nil || loader == "" {
-		return Files{}, err
+		return files, err
 	}
+	found, err := listLibraries(ctx, loader, binary, plugins, optional)
+	if err != nil {
+		return nil, err
+	}
+	home := path.Dir(loader)
+	if libc, ok := found["libc.so.6"]; ok {
+		// A libc that was built for one kind of CPU lies below the usual folder.
+		home, _, _ = strings.Cut(path.Dir(libc), "/glibc-hwcaps/")
+	}
+	for soname, source := range found {
+		files[path.Join(home, soname)] = File{From: source}
+	}
+	// A library that is named by its path is not searched for. Some of uv's
+	// Pythons name libpython so.
+	for _, name := range needed {
+		if below, ok := strings.CutPrefix(name, "$ORIGIN/"); ok {
+			files[path.Join(path.Dir(to), below)] = File{From: filepath.Join(filepath.Dir(binary), below)}
+		} else if path.IsAbs(name) {
+			files[path.Clean(name)] = File{From: name}
+		}
+	}
+	files[loader] = File{From: loader}
+	return files, nil
+}
+
+// listLibraries maps sonames to host paths. The host's loader does the look-up,
+// and runs no code of what it lists.
+func listLibraries(ctx context.Context, loader, binary string, plugins, optional []string) (map[string]string, error) {
 	// The loader splits its list of objects at spaces and colons, so plugins are
 	// named by descriptor: through their folder, which keeps $ORIGIN right.
 	list := exec.CommandContext(ctx, loader, binary)
@@ -58,30 +86,14 @@ func Libraries(ctx context.Context, binary string, plugins, optional []string) (
 	}
 
 	found := parseListing(string(listing))
-	home := path.Dir(loader)
-	if libc, ok := found["libc.so.6"]; ok {
-		home = defaultFolder(libc)
-	}
-	files := Files{}
 	for soname, source := range found {
 		for folder, alias := range folders {
 			if below, ok := strings.CutPrefix(source, alias); ok {
-				source = folder + below
+				found[soname] = folder + below
 			}
 		}
-		files[path.Join(home, soname)] = File{From: source}
 	}
-	files[loader] = File{From: loader}
-	return files, nil
-}
-
-// defaultFolder is one that glibc's loader searches with no cache: that of
-// libc, unless libc was built for one kind of CPU, in a folder below it.
-func defaultFolder(libc string) string {
-	if folder, _, tuned := strings.Cut(libc, "/glibc-hwcaps/"); tuned {
-		return folder
-	}
-	return path.Dir(libc)
+	return found, nil
 }
 
 // parseListing reads the lines "soname => path (address)".
@@ -97,20 +109,24 @@ func parseListing(listing string) map[string]string {
 	return found
 }
 
-// loaderOf is empty for a static program.
-func loaderOf(binary string) (string, error) {
+// readProgram gives no loader for a static program.
+func readProgram(binary string) (loader string, needed []string, err error) {
 	program, err := elf.Open(binary)
 	if err != nil {
-		return "", fmt.Errorf("%s is not a Linux program: %w", binary, err)
+		return "", nil, fmt.Errorf("%s is not a Linux program: %w", binary, err)
 	}
 	defer program.Close()
 	for _, segment := range program.Progs {
 		if segment.Type == elf.PT_INTERP {
 			name, err := io.ReadAll(segment.Open())
-			return string(bytes.TrimRight(name, "\x00")), err
+			if err != nil {
+				return "", nil, err
+			}
+			loader = string(bytes.TrimRight(name, "\x00"))
 		}
 	}
-	return "", nil
+	needed, err = program.ImportedLibraries()
+	return loader, needed, err
 }
 
 // SearchPath is the value of a variable such as PATH without its relative
