@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -130,6 +131,8 @@ func TestOldDockerSave(t *testing.T) {
 	swapped := imagetest.File("1/layer.tar", string(imagetest.Tar(imagetest.File("a", "x"))))
 	f.anotherHome().refuses(at(archive(savedList(first), swapped)), fault.Integrity, plain.Digest.String())
 	f.refuses(at(archive(savedList(slices.Repeat([]saved{first}, 1001)...))), fault.TooLarge, "1001 images")
+	padded := imagetest.File("c.json", string(repeats.Children[0].Bytes)+strings.Repeat(" ", 7<<20))
+	f.refuses(at(archive(savedList(slices.Repeat([]saved{first}, 1000)...), padded)), fault.TooLarge, "64 MiB")
 }
 
 func TestFilesThatAreNoImage(t *testing.T) {

@@ -18,6 +18,8 @@ const (
 	// savedList is the table of contents of Docker's own archive format.
 	savedList      = "manifest.json"
 	maxSavedImages = 1000
+	// maxSavedConfigs bounds the work of listing, as images may share one large config.
+	maxSavedConfigs = 64 << 20
 )
 
 type savedImage struct {
@@ -41,7 +43,7 @@ func (l *layout) listSaved(ctx context.Context, saved *archive) error {
 		return fault.New(fault.TooLarge, "%s holds %d images, and the limit is %d", l.path, len(images), maxSavedImages)
 	}
 	l.manifests, l.blobPaths = map[digest.Digest][]byte{}, map[digest.Digest]string{}
-	maker := manifestMaker{l, saved, map[string]ocispec.Descriptor{}}
+	maker := &manifestMaker{layout: l, saved: saved, hashed: map[int64]digest.Digest{}}
 	for _, image := range images {
 		manifest, err := maker.manifest(ctx, image)
 		if err != nil {
@@ -62,14 +64,18 @@ func (l *layout) listSaved(ctx context.Context, saved *archive) error {
 type manifestMaker struct {
 	*layout
 	saved *archive
-	// layers remembers each file, as images share them.
-	layers map[string]ocispec.Descriptor
+	// hashed holds digests by offset in the archive, as images share layers.
+	hashed      map[int64]digest.Digest
+	configBytes int
 }
 
-func (m manifestMaker) manifest(ctx context.Context, image savedImage) ([]byte, error) {
+func (m *manifestMaker) manifest(ctx context.Context, image savedImage) ([]byte, error) {
 	text, err := m.read(ctx, image.Config, maxConfigSize)
 	if err != nil {
 		return nil, err
+	}
+	if m.configBytes += len(text); m.configBytes > maxSavedConfigs {
+		return nil, fault.New(fault.TooLarge, "the configs in %s are larger in all than the limit of %d MiB", m.path, maxSavedConfigs>>20)
 	}
 	c, err := parseConfig(text, len(image.Layers))
 	if err != nil {
@@ -83,20 +89,18 @@ func (m manifestMaker) manifest(ctx context.Context, image savedImage) ([]byte, 
 	}
 	m.blobPaths[manifest.Config.Digest] = image.Config
 	for i, name := range image.Layers {
-		layer, known := m.layers[name]
-		if !known {
-			if layer, err = m.layer(ctx, name, c.RootFS.DiffIDs[i]); err != nil {
-				return nil, err
-			}
+		layer, err := m.layer(ctx, name, c.RootFS.DiffIDs[i])
+		if err != nil {
+			return nil, err
 		}
-		manifest.Layers[i], m.layers[name], m.blobPaths[layer.Digest] = layer, layer, name
+		manifest.Layers[i], m.blobPaths[layer.Digest] = layer, name
 	}
 	return json.Marshal(manifest)
 }
 
 // layer describes one file. Docker writes plain layers, whose digest is their
 // diff_id; crane, kaniko and Jib compress them, so those are read to find it.
-func (m manifestMaker) layer(ctx context.Context, name string, diffID digest.Digest) (ocispec.Descriptor, error) {
+func (m *manifestMaker) layer(ctx context.Context, name string, diffID digest.Digest) (ocispec.Descriptor, error) {
 	body, err := m.open(ctx, name)
 	if err != nil {
 		return ocispec.Descriptor{}, err
@@ -104,9 +108,14 @@ func (m manifestMaker) layer(ctx context.Context, name string, diffID digest.Dig
 	defer body.Close()
 	content, _ := m.saved.member(name)
 	layer := ocispec.Descriptor{MediaType: mediaTypeOf(content), Digest: diffID, Size: content.Size()}
-	if layer.MediaType != ocispec.MediaTypeImageLayer {
-		layer.Digest, err = digest.FromReader(body)
+	if layer.MediaType == ocispec.MediaTypeImageLayer {
+		return layer, nil
 	}
+	_, offset, _ := content.Outer()
+	if m.hashed[offset] == "" {
+		m.hashed[offset], err = digest.FromReader(body)
+	}
+	layer.Digest = m.hashed[offset]
 	return layer, err
 }
 

@@ -69,7 +69,7 @@ func (b *resumingBody) resume() (final bool, err error) {
 		rest += fmt.Sprint(b.size - 1) // some registries refuse an open range
 	}
 	req.Header.Set("Range", rest)
-	resp, err := Do(b.client, req)
+	resp, err := Do(b.client, req) //nolint:bodyclose // b takes the body over
 	if err != nil {
 		return true, err
 	}

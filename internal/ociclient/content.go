@@ -52,7 +52,7 @@ func (r *Repository) Blob(ctx context.Context, blob ocispec.Descriptor) (io.Read
 	if err := CheckDigest(blob.Digest, fault.Integrity); err != nil {
 		return nil, err
 	}
-	resp, err := r.get(ctx, fetch.Download, "blobs", blob.Digest.String(), "*/*")
+	resp, err := r.get(ctx, fetch.Download, "blobs", blob.Digest.String(), "*/*") //nolint:bodyclose // the caller does
 	if err != nil {
 		return nil, err
 	}
