@@ -1,6 +1,9 @@
 package authority
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Grants is what a caller opens up for one run. The zero value grants nothing.
 type Grants struct {
@@ -19,6 +22,9 @@ type Mount struct {
 
 // Empty reports whether nothing is granted.
 func (g Grants) Empty() bool { return len(g.Effects()) == 0 }
+
+// Variables lists the names in Env, in order.
+func (g Grants) Variables() []string { return slices.Sorted(maps.Keys(g.Env)) }
 
 // ChangesWorld reports whether a run with these grants can leave effects
 // outside its sandbox.

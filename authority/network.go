@@ -3,6 +3,7 @@ package authority
 import (
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,9 +53,17 @@ func isHostName(name string) bool {
 	return len(name) <= 253 && strings.Trim(last, "0123456789") != "" && !strings.HasPrefix(last, "0x")
 }
 
+// Ports lists the ports that d allows.
+func (d Destination) Ports() []uint16 {
+	if d.Port == 0 {
+		return []uint16{80, 443}
+	}
+	return []uint16{d.Port}
+}
+
 // Covers reports whether d allows a connection to other, which has a port.
 func (d Destination) Covers(other Destination) bool {
-	return d.Host == other.Host && (d.Port == other.Port || d.Port == 0 && (other.Port == 80 || other.Port == 443))
+	return d.Host == other.Host && slices.Contains(d.Ports(), other.Port)
 }
 
 func (d Destination) String() string {

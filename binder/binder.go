@@ -31,6 +31,8 @@ type Info struct {
 type Request struct {
 	// Locator is whole: "scheme:…" or "pkg:type/…".
 	Locator string `json:"locator"`
+	// Actor is who asks, for policy and the receipt. The default is the local user.
+	Actor string `json:"-"`
 	// Symbol names the function or export to call, if any.
 	Symbol string `json:"symbol,omitempty"`
 	// Runtime is the locator of the image that holds the interpreter.

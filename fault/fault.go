@@ -22,9 +22,11 @@ const (
 	Integrity        Code = "integrity"         // bytes differ from their digest, or are malformed
 	TooLarge         Code = "too_large"         // input is past a stated limit
 	InvalidBinding   Code = "invalid_binding"   // a binder broke its contract
+	InvalidPolicy    Code = "invalid_policy"    // the policy is malformed, so nothing is allowed
 	NotLocked        Code = "not_locked"        // the lock does not allow this content
 	ApprovalRequired Code = "approval_required" // nobody approved the call
 	PolicyDenied     Code = "policy_denied"     // no approval can allow the call
+	BadSignature     Code = "bad_signature"     // content has a signature that does not verify
 	Conflict         Code = "conflict"          // the request contradicts an earlier one
 	Backend          Code = "backend"           // no sandbox could be made
 	Cancelled        Code = "cancelled"         // the caller gave up

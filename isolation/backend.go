@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/observe"
@@ -50,10 +51,22 @@ type Job struct {
 	Input []byte
 	Reply io.Writer
 
+	// Proxy, if set, serves the guest's connections to ProxyAddress, which are its
+	// only way out. It returns when the backend closes the listener.
+	Proxy func(net.Listener)
+	// TrustBundle, if set, is a read-only file at TrustBundlePath.
+	TrustBundle []byte
+
 	// Admit blocks until the intent is on disk. A backend prepares the sandbox
 	// first, and starts no code of the guest unless Admit returns nil.
 	Admit func() error
 }
+
+// Where a guest finds the broker's proxy, and the certificates to trust.
+const (
+	ProxyAddress    = "127.0.0.1:3128"
+	TrustBundlePath = "/dev/trust.pem"
+)
 
 // Ending is why a guest stopped.
 type Ending string

@@ -75,6 +75,7 @@ type Receipt struct {
 	Idempotency *Idempotency  `json:"idempotency,omitempty"`
 
 	BindingDigest digest.Digest        `json:"bindingDigest"`
+	Source        workload.Origin      `json:"source,omitzero"`
 	ResolvedAt    time.Time            `json:"resolvedAt"`
 	Symbol        string               `json:"symbol,omitempty"`
 	Materials     []workload.Material  `json:"materials"`

@@ -104,6 +104,7 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 		_, _ = sandbox.Wait()
 		return isolation.Result{}, err
 	}
+	defer p.serveProxy()()
 	result, err := supervise(ctx, job, sandbox, group, &pipes)
 	if err == nil || fault.Is(err, fault.NoSuchSymbol) {
 		result.Controls = p.controls

@@ -34,6 +34,8 @@ type plan struct {
 	// opened is what the broker opened for the plan alone.
 	opened []*os.File
 	pinned bool
+	// handover brings the proxy's listener from the guest's network namespace.
+	handover *os.File
 }
 
 // newPlan's result must be closed, even with an error.
@@ -59,6 +61,9 @@ func newPlan(job *isolation.Job, group *cgroup.Group, streams []*os.File) (*plan
 		return p, err
 	}
 	p.isolate()
+	if err := p.openProxyPort(); err != nil {
+		return p, err
+	}
 	p.dropPrivileges()
 	p.Call("enter the working folder", unix.SYS_CHDIR, cmp.Or(job.Workload.WorkDir, "/"))
 	p.spec.Uses = append(slices.Clone(group.Tasks), p.opened...)
@@ -66,6 +71,11 @@ func newPlan(job *isolation.Job, group *cgroup.Group, streams []*os.File) (*plan
 }
 
 func (p *plan) close() {
+	_ = p.handover.Close()
+	p.closeOpened()
+}
+
+func (p *plan) closeOpened() {
 	for _, file := range p.opened {
 		_ = file.Close()
 	}

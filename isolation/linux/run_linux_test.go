@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"os"
 	"strings"
 	"sync"
@@ -132,6 +133,27 @@ func TestImageUser(t *testing.T) {
 	x.Workload.User = "stranger"
 	_, err := x.try(t.Context(), "id")
 	equal(t, "an unknown user is unsupported", fault.Is(err, fault.Unsupported), true)
+}
+
+func TestProxyPortAndTrustBundle(t *testing.T) {
+	accepted := 0
+	x := newTrial(t)
+	equal(t, "with no proxy", x.refused("connection refused", "dial", isolation.ProxyAddress), true)
+	x.TrustBundle = []byte("certificates")
+	x.Proxy = func(listener net.Listener) {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			accepted++
+			_, _ = io.WriteString(conn, "from the broker")
+			conn.Close()
+		}
+	}
+	equal(t, "the answer", x.says("dial", isolation.ProxyAddress, "read"), "from the broker")
+	equal(t, "the bundle", x.says("read", isolation.TrustBundlePath), "certificates")
+	equal(t, "connections", accepted, 1)
+
+	x.Mounts = []authority.Mount{{Host: "/proc/self/cwd", Guest: "/through-a-link"}}
+	_, err := x.try(t.Context(), "exit", "0")
+	equal(t, "a failed set-up", fault.Is(err, fault.Backend), true)
 }
 
 func TestOwnLoopbackWorks(t *testing.T) { newTrial(t).says("loopback") }

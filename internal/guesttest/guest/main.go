@@ -66,7 +66,10 @@ func run(command string, args []string) (err error) {
 		target, err = os.Readlink(args[0])
 		fmt.Println(target)
 	case "dial":
-		_, err = net.DialTimeout("tcp", args[0], 5*time.Second)
+		var conn net.Conn
+		if conn, err = net.DialTimeout("tcp", args[0], 5*time.Second); err == nil && len(args) > 1 {
+			_, err = io.Copy(os.Stdout, conn)
+		}
 	case "loopback":
 		err = loopback()
 	case "syscall":

@@ -65,6 +65,9 @@ func (s *Script) run() bool {
 		a := &step.args
 		result, _, errno := syscall.RawSyscall6(step.trap, *a[0], *a[1], *a[2], *a[3], *a[4], *a[5])
 		step.result = result
+		if step.copyTo != nil {
+			*step.copyTo = int32(result)
+		}
 		if step.zeroFails && result == 0 {
 			errno = syscall.ECANCELED
 		}

@@ -30,6 +30,7 @@ type Step struct {
 	// zeroFails is for reads, where 0 means that the broker has gone.
 	zeroFails bool
 	result    uintptr
+	copyTo    *int32
 }
 
 // Call appends a system call. The stage names it in errors. An argument is an
@@ -53,6 +54,9 @@ func (s *Script) Call(stage string, trap uintptr, args ...any) *Step {
 
 // Tolerate lets the script go on after any of up to three errors.
 func (s *Step) Tolerate(errnos ...syscall.Errno) { copy(s.tolerated[:], errnos) }
+
+// CopyTo also stores the step's result in a structure that a later step points to.
+func (s *Step) CopyTo(field *int32) { s.copyTo = field }
 
 // Omit removes the steps of some stages, so that a test can show what they are for.
 func (s *Script) Omit(stages ...string) {

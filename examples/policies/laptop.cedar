@@ -1,0 +1,27 @@
+// One person and their agents. The person approves; agents may be lent the
+// project folder; nobody mounts a folder of keys.
+
+@id("owner")
+permit (principal, action in [Action::"bind", Action::"approve", Action::"audit"], resource)
+when { principal.local };
+
+@id("public-sources")
+permit (principal, action == Action::"bind", resource)
+when { resource.kind == "index" || resource.kind == "registry" && ["docker.io", "ghcr.io"].contains(resource.host) };
+
+@id("known-and-granted-nothing")
+permit (principal, action == Action::"run", resource)
+when { !context.call.opaque && !context.call.granted };
+
+@id("approved")
+permit (principal, action == Action::"run", resource)
+when { context.approved };
+
+// An agent gets a file only from a rule that names it.
+@id("project-folder")
+permit (principal, action == Action::"run", resource is Mount)
+when { context.approved && resource.path like "/home/me/projects/*" };
+
+@id("no-keys")
+forbid (principal, action == Action::"run", resource is Mount)
+when { resource.path like "*/.ssh*" || resource.path like "*/.aws*" || resource.path like "*/.gnupg*" || resource.path == "/home/me" };

@@ -1,0 +1,17 @@
+// The policy in force when cap's home has no policy.cedar.
+
+@id("local-user")
+permit (principal, action in [Action::"bind", Action::"approve", Action::"audit"], resource)
+when { principal.local };
+
+@id("public-sources")
+permit (principal, action == Action::"bind", resource)
+when { resource.kind == "index" || resource.kind == "registry" && resource.host == "docker.io" };
+
+@id("known-and-granted-nothing")
+permit (principal, action == Action::"run", resource)
+when { !context.call.opaque && !context.call.granted };
+
+@id("approved")
+permit (principal, action == Action::"run", resource)
+when { context.approved };

@@ -1,0 +1,136 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cedar-policy/cedar-go"
+)
+
+// The floor's rules, as findings name them.
+const (
+	floorPrefix  = "floor:"
+	FloorOpaque  = floorPrefix + "opaque-effects"
+	floorUnnamed = floorPrefix + "not-named"
+)
+
+// verdict is Cedar's answer to one request.
+type verdict struct {
+	allowed bool
+	// rules are the permits that allowed it, or the forbids that did not.
+	rules []string
+}
+
+func (r *rules) ask(actor Actor, action string, about resource, context map[string]any, others ...Actor) verdict {
+	target := cedar.Entity{UID: cedar.NewEntityUID(cedar.EntityType(about.kind), cedar.String(about.id)), Attributes: record(about.attributes)}
+	entities := cedar.EntityMap{target.UID: target}
+	for _, a := range append(others, actor) {
+		entities[a.entity().UID] = a.entity()
+	}
+	allowed, diagnostic := cedar.Authorize(r.PolicyMap, entities, cedar.Request{
+		Principal: actor.entity().UID, Action: cedar.NewEntityUID("Action", cedar.String(action)), Resource: target.UID, Context: record(context),
+	})
+	v := verdict{allowed: bool(allowed), rules: []string{}}
+	for _, reason := range diagnostic.Reasons {
+		v.rules = append(v.rules, string(reason.PolicyID))
+	}
+	// Cedar passes over a rule that fails, which for a forbid would fail open.
+	if len(diagnostic.Errors) > 0 {
+		v = verdict{}
+	}
+	for _, failed := range diagnostic.Errors {
+		v.rules = append(v.rules, fmt.Sprintf("%s (which failed: %s)", failed.PolicyID, failed.Message))
+	}
+	slices.Sort(v.rules)
+	return v
+}
+
+// askNamed counts, for a caller that is not local, only the permits that name
+// the resource: those that do not also hold for one that nobody could have named.
+func (r *rules) askNamed(actor Actor, action string, about resource, context map[string]any) verdict {
+	v := r.ask(actor, action, about, context)
+	if !v.allowed || actor.Local || about.naming == nil {
+		return v
+	}
+	decoy := about
+	decoy.id, decoy.attributes = "\x00", maps.Clone(about.attributes)
+	for _, attribute := range about.naming {
+		decoy.attributes[attribute] = decoy.id
+	}
+	v.rules = slices.DeleteFunc(v.rules, func(id string) bool {
+		alone := rules{PolicyMap: cedar.PolicyMap{cedar.PolicyID(id): r.PolicyMap[cedar.PolicyID(id)]}}
+		return alone.ask(actor, action, decoy, context).allowed
+	})
+	if len(v.rules) == 0 {
+		return verdict{rules: []string{floorUnnamed}}
+	}
+	return v
+}
+
+func (v verdict) finding(action string, about resource) Finding {
+	if v.allowed {
+		return Finding{action, about.what, Allow, v.rules}
+	}
+	return Finding{action, about.what, Deny, v.rules}
+}
+
+func (r *rules) bind(actor Actor, source Source) Decision {
+	return Decision{r.askNamed(actor, "bind", source.resource(), nil).finding("bind", source.resource())}
+}
+
+func (r *rules) audit(actor Actor) Decision {
+	log := resource{kind: "Log", id: "receipts", what: "reading the log"}
+	return Decision{r.ask(actor, "audit", log, nil).finding("audit", log)}
+}
+
+func (r *rules) approve(approval Approval, call Call) Decision {
+	about := call.artifact()
+	about.what = fmt.Sprintf("%s's approval (%s) of %s's call", approval.Approver.Name, approval.Method, approval.Requester.Name)
+	context := map[string]any{
+		"call": call.record(), "requester": approval.Requester.entity().UID, "method": approval.Method, "seconds": approval.Seconds,
+	}
+	return Decision{r.ask(approval.Approver, "approve", about, context, approval.Requester).finding("approve", about)}
+}
+
+func (r *rules) run(actor Actor, call Call) Decision {
+	facts := call.record()
+	// judge asks with an approval and then without, so a denial beats any approval.
+	judge := func(about resource, allows func(verdict) bool) Finding {
+		approved := r.askNamed(actor, "run", about, map[string]any{"call": facts, "backend": call.Backend, "approved": true})
+		if !allows(approved) {
+			return Finding{"run", about.what, Deny, approved.rules}
+		}
+		unapproved := r.askNamed(actor, "run", about, map[string]any{"call": facts, "backend": call.Backend, "approved": false})
+		if allows(unapproved) {
+			return Finding{"run", about.what, Allow, unapproved.rules}
+		}
+		if len(unapproved.rules) == 0 || unapproved.rules[0] == floorUnnamed {
+			unapproved.rules = approved.rules
+		}
+		return Finding{"run", about.what, NeedsApproval, unapproved.rules}
+	}
+
+	var decision Decision
+	for _, about := range append([]resource{call.artifact()}, call.grants()...) {
+		decision = append(decision, judge(about, func(v verdict) bool { return v.allowed }))
+	}
+	if call.Opaque {
+		decision = append(decision, Finding{"run", "running code whose effects are unknown", NeedsApproval, []string{FloorOpaque}})
+	}
+	// A package comes with its artifact, so it needs no permit of its own. It
+	// passes if, for any one of its signers, nothing forbids it.
+	for _, signed := range call.packages() {
+		var best Finding
+		for _, about := range signed {
+			found := judge(about, func(v verdict) bool { return v.allowed || len(v.rules) == 0 })
+			if best.Answer != Allow && (best.Answer != NeedsApproval || found.Answer == Allow) {
+				best = found
+			}
+		}
+		if best.Answer != Allow {
+			decision = append(decision, best)
+		}
+	}
+	return decision
+}
