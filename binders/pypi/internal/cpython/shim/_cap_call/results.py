@@ -35,6 +35,13 @@ def text_form(text: str) -> object:
     return text
 
 
+def has_plain_keys(mapping: "dict[Any, object]") -> bool:
+    try:
+        return "".join(mapping).isascii()
+    except TypeError:
+        return False
+
+
 class Walk:
     """Turns a value into what JSON has."""
 
@@ -83,6 +90,8 @@ class Walk:
             return sorted(forms, key=dumps)
 
     def object_form(self, mapping: "dict[object, object]") -> object:
+        if len(mapping) != 1 and has_plain_keys(mapping):
+            return dict(zip(mapping, map(self.form, mapping.values())))
         keys = list(map(self.form, mapping))
         values = list(map(self.form, mapping.values()))
         names = [key if type(key) is str else dumps(key) for key in keys if isinstance(key, SCALARS)]
