@@ -18,11 +18,11 @@ import (
 	"github.com/capbroker/capbroker/binders/wasm"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/rig"
-	. "github.com/capbroker/capbroker/internal/wasmtest"
+	"github.com/capbroker/capbroker/internal/wasmtest"
 	"github.com/capbroker/capbroker/receipts"
 )
 
-var hello = Print("hello").Bytes()
+var hello = wasmtest.Print("hello").Bytes()
 
 func newRig(t *testing.T) *rig.Rig { return rig.New(t, wasm.New(wasm.Options{})) }
 
@@ -55,7 +55,7 @@ func expectPrinted(t *testing.T, r *rig.Rig, req binder.Request, want string) *r
 }
 
 func TestFileRunsWithoutApprovalAndLeavesNoHostPath(t *testing.T) {
-	r, path := newRig(t), File(t, "hello.wasm", hello)
+	r, path := newRig(t), wasmtest.File(t, "hello.wasm", hello)
 	receipt := expectPrinted(t, r, binder.Request{Locator: "wasm:" + path}, "hello")
 	if want := "wasm:hello.wasm@" + digest.FromBytes(hello).String(); receipt.ImmutableArtifact != want || receipt.Authority.IsOpaque() {
 		t.Errorf("artifact %s, authority %+v", receipt.ImmutableArtifact, receipt.Authority)
@@ -63,7 +63,7 @@ func TestFileRunsWithoutApprovalAndLeavesNoHostPath(t *testing.T) {
 	expectPrinted(t, r, binder.Request{Locator: receipt.ImmutableArtifact}, "hello")
 
 	first := bind(t, r, binder.Request{Locator: "wasm:" + path})
-	t.Chdir(filepath.Dir(File(t, "hello.wasm", hello)))
+	t.Chdir(filepath.Dir(wasmtest.File(t, "hello.wasm", hello)))
 	for _, locator := range []string{"wasm:hello.wasm", "wasm:./hello.wasm"} {
 		other := bind(t, newRig(t), binder.Request{Locator: locator})
 		if !reflect.DeepEqual(first.Materials, other.Materials) || !reflect.DeepEqual(first.Workload, other.Workload) {
@@ -73,10 +73,10 @@ func TestFileRunsWithoutApprovalAndLeavesNoHostPath(t *testing.T) {
 }
 
 func TestRebuiltFileIsBoundAfreshUnlessPinned(t *testing.T) {
-	r, path := newRig(t), File(t, "x.wasm", hello)
+	r, path := newRig(t), wasmtest.File(t, "x.wasm", hello)
 	req := binder.Request{Locator: "wasm:" + path}
 	pinned := binder.Request{Locator: req.Locator, Pins: expectPrinted(t, r, req, "hello").Materials}
-	if err := os.WriteFile(path, Print("again").Bytes(), 0o600); err != nil {
+	if err := os.WriteFile(path, wasmtest.Print("again").Bytes(), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	expectPrinted(t, r, req, "again")
@@ -85,7 +85,7 @@ func TestRebuiltFileIsBoundAfreshUnlessPinned(t *testing.T) {
 }
 
 func TestFilesThatCannotRun(t *testing.T) {
-	r, huge := newRig(t), File(t, "huge.wasm", hello)
+	r, huge := newRig(t), wasmtest.File(t, "huge.wasm", hello)
 	if err := os.Truncate(huge, 1<<30); err != nil {
 		t.Fatal(err)
 	}
@@ -93,9 +93,9 @@ func TestFilesThatCannotRun(t *testing.T) {
 		path, words string
 		code        fault.Code
 	}{
-		{File(t, "c.wasm", []byte(Component)), "only core wasip1 modules run", fault.Unsupported},
-		{File(t, "js.wasm", Command("", Import{Module: "gojs", Name: "debug"}).Bytes()), "gojs.debug", fault.Unsupported},
-		{File(t, "cut.wasm", hello[:40]), "cut short", fault.Integrity},
+		{wasmtest.File(t, "c.wasm", []byte(wasmtest.Component)), "only core wasip1 modules run", fault.Unsupported},
+		{wasmtest.File(t, "js.wasm", wasmtest.Command("", wasmtest.Import{Module: "gojs", Name: "debug"}).Bytes()), "gojs.debug", fault.Unsupported},
+		{wasmtest.File(t, "cut.wasm", hello[:40]), "cut short", fault.Integrity},
 		{huge, "the limit", fault.TooLarge},
 		{t.TempDir(), "not a regular file", fault.Usage},
 		{"absent.wasm", "absent.wasm", fault.NotFound},
@@ -128,11 +128,11 @@ func TestURL(t *testing.T) {
 }
 
 func reactor(t *testing.T) string {
-	return "wasm:" + File(t, "sums.wasm", Module{Funcs: []Func{
+	return "wasm:" + wasmtest.File(t, "sums.wasm", wasmtest.Module{Funcs: []wasmtest.Func{
 		{Name: "_initialize"},
-		{Name: "hold", Params: ExternRef},
-		{Name: "add", Params: I32 + I32, Results: I32, Code: Local(0) + Local(1) + AddI32},
-		{Name: "swap", Params: I64 + F64, Results: F64 + I64, Code: Local(1) + Local(0)},
+		{Name: "hold", Params: wasmtest.ExternRef},
+		{Name: "add", Params: wasmtest.I32 + wasmtest.I32, Results: wasmtest.I32, Code: wasmtest.Local(0) + wasmtest.Local(1) + wasmtest.AddI32},
+		{Name: "swap", Params: wasmtest.I64 + wasmtest.F64, Results: wasmtest.F64 + wasmtest.I64, Code: wasmtest.Local(1) + wasmtest.Local(0)},
 	}}.Bytes())
 }
 

@@ -110,6 +110,7 @@ func (p *pull) fromURL(ctx context.Context, want digest.Digest) (digest.Digest, 
 	if err != nil {
 		return "", err
 	}
+	defer response.Body.Close()
 	return p.download(response.Body, response.ContentLength, want)
 }
 

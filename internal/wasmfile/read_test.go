@@ -12,15 +12,15 @@ import (
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/wasmfile"
-	. "github.com/capbroker/capbroker/internal/wasmtest"
+	"github.com/capbroker/capbroker/internal/wasmtest"
 )
 
 const header = "\x00asm\x01\x00\x00\x00"
 
 func importing(calls ...string) []byte {
-	var module Module
+	var module wasmtest.Module
 	for _, name := range calls {
-		module.Imports = append(module.Imports, Import{Name: name})
+		module.Imports = append(module.Imports, wasmtest.Import{Name: name})
 	}
 	return module.Bytes()
 }
@@ -54,10 +54,10 @@ func TestEveryCallOfTheEngineIsKnown(t *testing.T) {
 
 func TestForeignImportsAreNamed(t *testing.T) {
 	for want, module := range map[string][]byte{
-		`function "env.log"`:                          Command("", Import{Module: "env", Name: "log"}).Bytes(),
-		`function "wasi_unstable.fd_write"`:           Command("", Import{Module: "wasi_unstable", Name: "fd_write"}).Bytes(),
+		`function "env.log"`:                          wasmtest.Command("", wasmtest.Import{Module: "env", Name: "log"}).Bytes(),
+		`function "wasi_unstable.fd_write"`:           wasmtest.Command("", wasmtest.Import{Module: "wasi_unstable", Name: "fd_write"}).Bytes(),
 		`function "wasi_snapshot_preview1.sock_open"`: importing("fd_write", "sock_open"),
-		`function "\x1b[2J.x"`:                        Command("", Import{Module: "\x1b[2J", Name: "x"}).Bytes(),
+		`function "\x1b[2J.x"`:                        wasmtest.Command("", wasmtest.Import{Module: "\x1b[2J", Name: "x"}).Bytes(),
 		`memory "env.m"`:                              []byte(header + "\x02\x0b\x01\x03env\x01m\x02\x01\x01\x02"),
 	} {
 		if _, err := wasmfile.Authority(bytes.NewReader(module)); !fault.Is(err, fault.Unsupported) || !strings.Contains(err.Error(), want) {
@@ -67,12 +67,12 @@ func TestForeignImportsAreNamed(t *testing.T) {
 }
 
 func TestBadFilesAreNamed(t *testing.T) {
-	whole := string(Print("hello").Bytes())
+	whole := string(wasmtest.Print("hello").Bytes())
 	for _, c := range []struct {
 		file, message string
 		code          fault.Code
 	}{
-		{Component, "only core wasip1 modules run", fault.Unsupported},
+		{wasmtest.Component, "only core wasip1 modules run", fault.Unsupported},
 		{"(module)", "text", fault.Unsupported},
 		{"", "not a WASM module", fault.Integrity},
 		{"<!DOCTYPE html>", "not a WASM module", fault.Integrity},
@@ -92,9 +92,9 @@ func TestBadFilesAreNamed(t *testing.T) {
 
 // The authority of a module holds only if it is read as the engine will read it.
 func FuzzReadAgreesWithTheEngine(f *testing.F) {
-	f.Add(Print("hello").Bytes())
+	f.Add(wasmtest.Print("hello").Bytes())
 	f.Add(append(importing("path_open", "fd_tell"), "\x00\x03\x01x!"...))
-	f.Add(Module{Funcs: []Func{{Name: "f", Params: I32 + F64, Results: F64, Code: Local(1)}}}.Bytes())
+	f.Add(wasmtest.Module{Funcs: []wasmtest.Func{{Name: "f", Params: wasmtest.I32 + wasmtest.F64, Results: wasmtest.F64, Code: wasmtest.Local(1)}}}.Bytes())
 	f.Fuzz(func(t *testing.T, file []byte) {
 		module, err := wasmfile.Read(bytes.NewReader(file))
 		// wazero allocates on the word of any count, and only a worker bounds that.

@@ -5,22 +5,22 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/capbroker/capbroker/internal/wasmtest"
+	"github.com/capbroker/capbroker/internal/wasmtest"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/workload"
 )
 
 func callJob(t *testing.T, symbol, input string) *isolation.Job {
 	const load, store = "\x28\x02\x00", "\x36\x02\x00"
-	job := jobOf(t, Module{Imports: []Import{procExit}, Funcs: []Func{
-		{Name: "_initialize", Code: Const(0) + Const(0) + load + Const(7) + AddI32 + store},
-		{Name: "initialized", Results: I32, Code: Const(0) + load},
-		{Name: "add", Params: I32 + I32, Results: I32, Code: Local(0) + Local(1) + AddI32},
-		{Name: "same", Params: I64 + F32 + F64, Results: I64 + F32 + F64, Code: Local(0) + Local(1) + Local(2)},
+	job := jobOf(t, wasmtest.Module{Imports: []wasmtest.Import{procExit}, Funcs: []wasmtest.Func{
+		{Name: "_initialize", Code: wasmtest.Const(0) + wasmtest.Const(0) + load + wasmtest.Const(7) + wasmtest.AddI32 + store},
+		{Name: "initialized", Results: wasmtest.I32, Code: wasmtest.Const(0) + load},
+		{Name: "add", Params: wasmtest.I32 + wasmtest.I32, Results: wasmtest.I32, Code: wasmtest.Local(0) + wasmtest.Local(1) + wasmtest.AddI32},
+		{Name: "same", Params: wasmtest.I64 + wasmtest.F32 + wasmtest.F64, Results: wasmtest.I64 + wasmtest.F32 + wasmtest.F64, Code: wasmtest.Local(0) + wasmtest.Local(1) + wasmtest.Local(2)},
 		{Name: "nothing"},
-		{Name: "trap", Code: Unreachable},
-		{Name: "exit", Code: Const(3) + Call(0)},
-		{Name: "reference", Params: ExternRef},
+		{Name: "trap", Code: wasmtest.Unreachable},
+		{Name: "exit", Code: wasmtest.Const(3) + wasmtest.Call(0)},
+		{Name: "reference", Params: wasmtest.ExternRef},
 	}}.Bytes())
 	job.Workload.Convention, job.Workload.Symbol, job.Input = workload.Call, symbol, []byte(input)
 	return job

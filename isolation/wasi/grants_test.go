@@ -12,7 +12,7 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
-	. "github.com/capbroker/capbroker/internal/wasmtest"
+	"github.com/capbroker/capbroker/internal/wasmtest"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/isolation/wasi"
 )
@@ -136,8 +136,8 @@ func TestSymlinksDoNotLeadOut(t *testing.T) {
 func TestDotDotDoesNotLeadOut(t *testing.T) {
 	folder := folderOf(t, map[string]string{"secret": "x", "in/d/mine": "x"})
 	for path, errno := range map[string]int{"d/../d/mine": 0, "../secret": 63, "d/../../secret": 63, filepath.Join(folder, "secret"): 63} {
-		module := Command(Const(3)+Const(1)+Const(0)+Const(len(path))+Const(4096)+Call(0)+Call(1),
-			Import{Name: "path_filestat_get", Params: strings.Repeat(I32, 5), Results: I32}, procExit)
+		module := wasmtest.Command(wasmtest.Const(3)+wasmtest.Const(1)+wasmtest.Const(0)+wasmtest.Const(len(path))+wasmtest.Const(4096)+wasmtest.Call(0)+wasmtest.Call(1),
+			wasmtest.Import{Name: "path_filestat_get", Params: strings.Repeat(wasmtest.I32, 5), Results: wasmtest.I32}, procExit)
 		module.Data = path
 		job := jobOf(t, module.Bytes())
 		job.Mounts = []authority.Mount{{Host: filepath.Join(folder, "in"), Guest: "/r"}}
@@ -176,7 +176,7 @@ func TestNestedGrants(t *testing.T) {
 	script{{"write|/p/part/f|y", "ok"}, {"write|/p/f|y", readOnly}, {"list|/p", "part"}}.check(t, outer, inner)
 
 	outer.Writable, inner.Writable = true, false
-	job := jobOf(t, Command("").Bytes())
+	job := jobOf(t, wasmtest.Command("").Bytes())
 	job.Mounts = []authority.Mount{outer, inner}
 	if _, err := wasi.New(sharedCache).Run(t.Context(), job); !fault.Is(err, fault.Unsupported) {
 		t.Errorf("a read-only part of a writable grant: got %v", err)

@@ -15,13 +15,13 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
-	. "github.com/capbroker/capbroker/internal/wasmtest"
+	"github.com/capbroker/capbroker/internal/wasmtest"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/isolation/wasi"
 	"github.com/capbroker/capbroker/observe"
 )
 
-var procExit = Import{Name: "proc_exit", Params: I32}
+var procExit = wasmtest.Import{Name: "proc_exit", Params: wasmtest.I32}
 
 func TestCommandGetsOnlyWhatItIsGiven(t *testing.T) {
 	t.Setenv("HOST_SECRET", "x")
@@ -38,7 +38,7 @@ func TestCommandGetsOnlyWhatItIsGiven(t *testing.T) {
 }
 
 func TestLargeExitStatusIsNotSuccess(t *testing.T) {
-	expectEnding(t, run(t, jobOf(t, Command(Const(256)+Call(0), procExit).Bytes())), isolation.Exited, 255)
+	expectEnding(t, run(t, jobOf(t, wasmtest.Command(wasmtest.Const(256)+wasmtest.Call(0), procExit).Bytes())), isolation.Exited, 255)
 }
 
 func TestClocksSleepAndRandomnessAreReal(t *testing.T) {
@@ -66,8 +66,8 @@ func TestBinaryStreamsPassUnchangedInFlatMemory(t *testing.T) {
 }
 
 func TestReaderThatClosesEarlyBreaksThePipe(t *testing.T) {
-	yes := Print("y\n")
-	yes.Funcs[0].Code = Forever(yes.Funcs[0].Code)
+	yes := wasmtest.Print("y\n")
+	yes.Funcs[0].Code = wasmtest.Forever(yes.Funcs[0].Code)
 	job := jobOf(t, yes.Bytes())
 	job.Stdout = onWrite(func([]byte) error { return io.ErrClosedPipe })
 	expectEnding(t, run(t, job), isolation.Signalled, 141)
@@ -99,7 +99,7 @@ func TestStuckGuestEnds(t *testing.T) {
 }
 
 func TestNothingRunsUnlessAdmitted(t *testing.T) {
-	module := Command(Const(3)+Const(0)+Const(3)+Call(0)+Drop, Import{Name: "path_create_directory", Params: I32 + I32 + I32, Results: I32})
+	module := wasmtest.Command(wasmtest.Const(3)+wasmtest.Const(0)+wasmtest.Const(3)+wasmtest.Call(0)+wasmtest.Drop, wasmtest.Import{Name: "path_create_directory", Params: wasmtest.I32 + wasmtest.I32 + wasmtest.I32, Results: wasmtest.I32})
 	module.Data, module.StartSection = "ran", true
 	for _, refusal := range []error{errors.New("the disk is full"), nil} {
 		granted, cache := t.TempDir(), t.TempDir()
@@ -130,12 +130,12 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func TestTrapsAreNamed(t *testing.T) {
-	inStartSection := Command(Unreachable)
+	inStartSection := wasmtest.Command(wasmtest.Unreachable)
 	inStartSection.StartSection = true
-	for want, module := range map[string]Module{
-		"wasm trap: unreachable in $0()": Command(Unreachable),
-		"out of bounds memory access":    Command(Const(1<<16) + "\x28\x02\x00" + Drop),
-		"stack overflow":                 Command(Call(0)),
+	for want, module := range map[string]wasmtest.Module{
+		"wasm trap: unreachable in $0()": wasmtest.Command(wasmtest.Unreachable),
+		"out of bounds memory access":    wasmtest.Command(wasmtest.Const(1<<16) + "\x28\x02\x00" + wasmtest.Drop),
+		"stack overflow":                 wasmtest.Command(wasmtest.Call(0)),
 		"failed: unreachable":            inStartSection,
 	} {
 		result := run(t, jobOf(t, module.Bytes()))
@@ -147,18 +147,18 @@ func TestTrapsAreNamed(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	halfCPU := jobOf(t, Command("").Bytes())
+	halfCPU := jobOf(t, wasmtest.Command("").Bytes())
 	halfCPU.Limits.CPUs, halfCPU.Required = 0.5, []observe.ControlName{observe.CPU}
 	for name, c := range map[string]struct {
 		job  *isolation.Job
 		code fault.Code
 	}{
 		"half a CPU":       {halfCPU, fault.Unsupported},
-		"no _start":        {jobOf(t, Module{}.Bytes()), fault.NoSuchSymbol},
-		"invalid code":     {jobOf(t, Command(Drop).Bytes()), fault.Unsupported},
-		"a component":      {jobOf(t, []byte(Component)), fault.Unsupported},
-		"a foreign import": {jobOf(t, Command("", Import{Module: "env", Name: "proc_exit", Params: I32}).Bytes()), fault.Unsupported},
-		"a wrong type":     {jobOf(t, Command("", Import{Name: "proc_exit"}).Bytes()), fault.Unsupported},
+		"no _start":        {jobOf(t, wasmtest.Module{}.Bytes()), fault.NoSuchSymbol},
+		"invalid code":     {jobOf(t, wasmtest.Command(wasmtest.Drop).Bytes()), fault.Unsupported},
+		"a component":      {jobOf(t, []byte(wasmtest.Component)), fault.Unsupported},
+		"a foreign import": {jobOf(t, wasmtest.Command("", wasmtest.Import{Module: "env", Name: "proc_exit", Params: wasmtest.I32}).Bytes()), fault.Unsupported},
+		"a wrong type":     {jobOf(t, wasmtest.Command("", wasmtest.Import{Name: "proc_exit"}).Bytes()), fault.Unsupported},
 	} {
 		if _, err := wasi.New(sharedCache).Run(t.Context(), c.job); !fault.Is(err, c.code) {
 			t.Errorf("%s: got %v, want %s", name, err, c.code)
