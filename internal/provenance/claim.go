@@ -1,0 +1,135 @@
+package provenance
+
+import (
+	"crypto/x509"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
+	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
+	"github.com/sigstore/sigstore-go/pkg/bundle"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/capbroker/capbroker/internal/wheel"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// claim is one signature. Every format is rebuilt into a Sigstore bundle.
+type claim struct {
+	bundle *bundle.Bundle
+	// certificate is nil for a signature by a key.
+	certificate *x509.Certificate
+	subject     digest.Digest
+	// wheel is the name that the statement must give the subject, if any.
+	wheel string
+	// payload is what was signed in the subject's place, if anything.
+	payload []byte
+}
+
+func readBundle(a workload.Attestation) (claim, error) {
+	decoded := new(protobundle.Bundle)
+	if err := decodeProto(withoutBOM(a.Data), decoded); err != nil {
+		return claim{}, err
+	}
+	return newClaim(decoded, a.Subject)
+}
+
+func decodeProto(text []byte, into proto.Message) error {
+	return malformed(protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(text, into))
+}
+
+func malformed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("a signature is malformed: %w", err)
+}
+
+func newClaim(decoded *protobundle.Bundle, subject digest.Digest) (claim, error) {
+	checked, err := bundle.NewBundle(decoded)
+	if errors.Is(err, bundle.ErrUnsupportedMediaType) {
+		return claim{}, undecided("a bundle has the media type %.80q, and only Sigstore's 0.1 to 0.3 are read", decoded.GetMediaType())
+	}
+	if err != nil {
+		return claim{}, malformed(err)
+	}
+	content, err := checked.VerificationContent()
+	if err != nil {
+		return claim{}, malformed(err)
+	}
+	return claim{bundle: checked, certificate: content.Certificate(), subject: subject}, nil
+}
+
+// checkSubject needs no trust: a signature of something else is bad, whoever made it.
+func (c claim) checkSubject() error {
+	switch message := c.bundle.GetMessageSignature(); {
+	case c.subject.Validate() != nil || c.subject.Algorithm() != digest.SHA256:
+		return undecided("%.80q is not a SHA-256 digest", c.subject)
+	case message == nil:
+		return c.checkStatement()
+	case c.payload != nil:
+		var payload struct {
+			Critical struct {
+				Image struct {
+					Digest string `json:"docker-manifest-digest"`
+				}
+			}
+		}
+		if err := json.Unmarshal(c.payload, &payload); err != nil {
+			return malformed(err)
+		}
+		return c.checkDigest(payload.Critical.Image.Digest)
+	case message.GetMessageDigest().GetAlgorithm() != protocommon.HashAlgorithm_SHA2_256:
+		return undecided("a signature is not over a SHA-256 digest")
+	default:
+		return c.checkDigest("sha256:" + hex.EncodeToString(message.GetMessageDigest().GetDigest()))
+	}
+}
+
+func (c claim) checkDigest(signed string) error {
+	if signed != c.subject.String() {
+		return fmt.Errorf("a signature is for %.80q, not for %s", signed, c.subject)
+	}
+	return nil
+}
+
+func (c claim) checkStatement() error {
+	envelope := c.bundle.GetDsseEnvelope()
+	if envelope.GetPayloadType() != bundle.IntotoMediaType {
+		return undecided("an attestation holds %.80q, not an in-toto statement", envelope.GetPayloadType())
+	}
+	if len(envelope.GetSignatures()) > 1 {
+		return undecided("an attestation has several signatures in one envelope")
+	}
+	type subject struct {
+		Name   string
+		Digest struct{ SHA256 string }
+	}
+	var statement struct{ Subject []subject }
+	if err := json.Unmarshal(envelope.GetPayload(), &statement); err != nil {
+		return malformed(err)
+	}
+	subjects := statement.Subject
+	if len(subjects) == 0 || c.wheel != "" && len(subjects) > 1 {
+		return malformed(fmt.Errorf("its statement has %d subjects", len(subjects)))
+	}
+	if c.wheel != "" && !sameWheel(subjects[0].Name, c.wheel) {
+		return fmt.Errorf("an attestation is for %.200q, not for %s", subjects[0].Name, c.wheel)
+	}
+	match := slices.IndexFunc(subjects, func(s subject) bool { return s.Digest.SHA256 == c.subject.Encoded() })
+	return c.checkDigest("sha256:" + subjects[max(match, 0)].Digest.SHA256)
+}
+
+// sameWheel allows for the spellings that one file name has.
+func sameWheel(a, b string) bool {
+	first, err := wheel.ParseFilename(a)
+	second, _ := wheel.ParseFilename(b)
+	tags := func(file wheel.Identity) []string { return slices.Sorted(slices.Values(file.Tags())) }
+	return err == nil && first.Name == second.Name && first.Version == second.Version &&
+		first.Build == second.Build && slices.Equal(tags(first), tags(second))
+}

@@ -1,0 +1,73 @@
+package provenance
+
+import (
+	"encoding/json"
+
+	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
+	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
+	protodsse "github.com/sigstore/protobuf-specs/gen/pb-go/dsse"
+	protorekor "github.com/sigstore/protobuf-specs/gen/pb-go/rekor/v1"
+	"github.com/sigstore/sigstore-go/pkg/bundle"
+
+	"github.com/capbroker/capbroker/workload"
+)
+
+// pep740Attestation is a Sigstore bundle under other field names.
+type pep740Attestation struct {
+	Version  int
+	Envelope struct{ Statement, Signature []byte }
+	Material struct {
+		Certificate []byte
+		Entries     []json.RawMessage `json:"transparency_entries"`
+	} `json:"verification_material"`
+}
+
+// listPEP740 does not read the publisher, which is only the index's word.
+func listPEP740(text []byte) ([]pep740Attestation, error) {
+	var object struct {
+		Version int
+		Bundles []struct{ Attestations []pep740Attestation } `json:"attestation_bundles"`
+	}
+	err := json.Unmarshal(text, &object)
+	if object.Version != 1 && json.Valid(text) {
+		return nil, undecided("the index gave no provenance object of version 1")
+	}
+	if err != nil {
+		return nil, malformed(err)
+	}
+	var all []pep740Attestation
+	for _, listed := range object.Bundles {
+		all = append(all, listed.Attestations...)
+	}
+	if len(all) > maxClaims {
+		return nil, undecided("it has more than the limit of %d attestations", maxClaims)
+	}
+	return all, nil
+}
+
+func (p pep740Attestation) claim(of workload.Attestation) (claim, error) {
+	if p.Version != 1 {
+		return claim{}, undecided("an attestation has version %d, and only 1 is read", p.Version)
+	}
+	material := &protobundle.VerificationMaterial{Content: &protobundle.VerificationMaterial_Certificate{
+		Certificate: &protocommon.X509Certificate{RawBytes: p.Material.Certificate},
+	}}
+	for _, text := range p.Material.Entries {
+		entry := new(protorekor.TransparencyLogEntry)
+		if err := decodeProto(text, entry); err != nil {
+			return claim{}, err
+		}
+		material.TlogEntries = append(material.TlogEntries, entry)
+	}
+	c, err := newClaim(&protobundle.Bundle{
+		MediaType:            "application/vnd.dev.sigstore.bundle.v0.3+json",
+		VerificationMaterial: material,
+		Content: &protobundle.Bundle_DsseEnvelope{DsseEnvelope: &protodsse.Envelope{
+			PayloadType: bundle.IntotoMediaType,
+			Payload:     p.Envelope.Statement,
+			Signatures:  []*protodsse.Signature{{Sig: p.Envelope.Signature}},
+		}},
+	}, of.Subject)
+	c.wheel = of.Name
+	return c, err
+}
