@@ -35,7 +35,9 @@ func ParseSecret(text string) (Secret, error) {
 // Check refuses a malformed reference.
 func (s Secret) Check() error {
 	kind, where, _ := strings.Cut(s.Source, ":")
-	if !IsVariableName(s.Name) || kind != "env" && kind != "file" || where == "" {
+	if !IsVariableName(s.Name) || kind != "env" && kind != "file" || where == "" ||
+		// A URL in place of a host must not pass for a secret that has none.
+		strings.Contains(where, "://") || kind == "env" && strings.ContainsAny(where, "@/") {
 		return malformedSecret()
 	}
 	return nil
