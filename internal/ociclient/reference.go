@@ -67,10 +67,15 @@ func wellFormed(tag name.Tag) bool {
 	return strings.IndexAny(tag.TagStr(), ".-") != 0 && strings.IndexAny(tag.RegistryStr(), ".:") != 0
 }
 
-// CheckDigest fails with code unless d is well formed and of the one algorithm
-// by which content is stored.
+// ValidDigest reports whether d is well formed and of the one algorithm by
+// which content is stored.
+func ValidDigest(d digest.Digest) bool {
+	return d.Validate() == nil && d.Algorithm() == digest.SHA256
+}
+
+// CheckDigest fails with code unless d is a ValidDigest.
 func CheckDigest(d digest.Digest, code fault.Code) error {
-	if d.Validate() == nil && d.Algorithm() == digest.SHA256 {
+	if ValidDigest(d) {
 		return nil
 	}
 	return fault.New(code, "%.140q is not a SHA-256 digest", d).
