@@ -2,6 +2,7 @@ package wasi_test
 
 import (
 	"io"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,16 +25,28 @@ func BenchmarkCPUBound(b *testing.B) {
 	output(b, goJob(b))
 	job := goJob(b, step)
 
-	var plain, stoppable time.Duration
+	var plain, stoppable, plainCPU, stoppableCPU time.Duration
 	for b.Loop() {
-		began := time.Now()
+		began, cpuBegan := time.Now(), cpuTime(b)
 		_, err := engine.InstantiateModule(b.Context(), code, wazero.NewModuleConfig().WithArgs("guest", step))
 		must(b, err)
-		switched := time.Now()
+		switched, cpuSwitched := time.Now(), cpuTime(b)
 		output(b, job)
 		plain, stoppable = plain+switched.Sub(began), stoppable+time.Since(switched)
+		plainCPU, stoppableCPU = plainCPU+cpuSwitched-cpuBegan, stoppableCPU+cpuTime(b)-cpuSwitched
 	}
-	b.ReportMetric(stoppable.Seconds()/plain.Seconds(), "of-plain")
+	b.ReportMetric(stoppable.Seconds()/plain.Seconds(), "wall/plain")
+	b.ReportMetric(stoppableCPU.Seconds()/plainCPU.Seconds(), "cpu/plain")
+}
+
+// cpuTime counts this process and its workers.
+func cpuTime(b *testing.B) (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(who, &usage))
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }
 
 func BenchmarkWarmRun(b *testing.B) {

@@ -162,6 +162,8 @@ func TestRefusals(t *testing.T) {
 	} {
 		if _, err := wasi.New(sharedCache).Run(t.Context(), c.job); !fault.Is(err, c.code) {
 			t.Errorf("%s: got %v, want %s", name, err, c.code)
+		} else if c.job != halfCPU && !errors.Is(err, isolation.ErrNotStarted) {
+			t.Errorf("%s: the error does not say that nothing ran", name)
 		}
 	}
 

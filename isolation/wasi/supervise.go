@@ -58,7 +58,11 @@ func supervise(ctx context.Context, job *isolation.Job, order *worker.Order) (is
 	if err != nil {
 		return isolation.Result{}, err
 	}
-	return conclude(ctx, job, describe(job, confined), last, state)
+	result, err := conclude(ctx, job, describe(job, confined), last, state)
+	if err != nil && confined == nil {
+		err = isolation.NotStarted(err)
+	}
+	return result, err
 }
 
 func (p *process) start(job *isolation.Job) error {
