@@ -6,8 +6,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/isolation"
@@ -70,11 +68,11 @@ func (w *worker) memoryInUse(s *stage) int64 {
 	return w.memory.size.Load() + max(heapBytes()-s.heapBefore, 0)
 }
 
-// watch ends the process when the broker is gone or a bound is passed. It sleeps
-// in the kernel, so that it depends on no timer of the thread that the guest holds.
+// watch ends the process when the broker is gone or a bound is passed. It uses a
+// timer because each blocking system call would set Go's monitor thread spinning.
 func (w *worker) watch() {
 	for {
-		_, _ = unix.Poll(nil, int(watchInterval.Milliseconds()))
+		time.Sleep(watchInterval)
 		switch s := w.stage.Load(); {
 		case os.Getppid() != w.order.Broker:
 			syscall.Exit(killedStatus)
