@@ -25,7 +25,7 @@ func (s *stage) brokerEcho() side {
 		return side{}
 	}
 	s.closers = append(s.closers, func() { _ = b.Close() })
-	call := broker.Call{Target: broker.Target{Locator: "oci:" + s.busybox()}, Args: []string{"echo", greeting}, Approver: b.Approve("flag")}
+	call := broker.Call{Target: broker.Target{Locator: "oci:" + s.busybox()}, Args: []string{"echo", greeting}, Approve: true}
 	return side{run: func() (string, error) {
 		result, err := b.Run(s.ctx, call)
 		return strings.TrimSpace(result.Stdout), err

@@ -100,8 +100,8 @@ func checkWorkload(w workload.Workload) []error {
 	switch w.Kind {
 	case workload.Linux:
 		errs = append(errs, require(w.Module == "", "a Linux workload has no module"))
-	case workload.WASI:
-		errs = append(errs, require(w.Module != "" && w.Image == "" && len(w.Layers) == 0, "a WASI workload is one module"))
+	case workload.WASI, workload.Builtin:
+		errs = append(errs, require(w.Module != "" && w.Image == "" && len(w.Layers) == 0, "a %s workload is one module", w.Kind))
 	default:
 		errs = append(errs, fmt.Errorf("unknown workload kind %q", w.Kind))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binder/registry"
+	"github.com/capbroker/capbroker/binder/vouch"
 	"github.com/capbroker/capbroker/binders/oci"
 	"github.com/capbroker/capbroker/binders/pypi"
 	"github.com/capbroker/capbroker/binders/wasm"
@@ -36,6 +37,15 @@ type Config struct {
 	// InsecureRegistries may be reached over plain HTTP, as loopback ones may.
 	InsecureRegistries []string
 
+	// PolicyFile is a Cedar policy to use in place of the home's policy.cedar.
+	PolicyFile string
+	// TrustedRoot is a Sigstore trusted_root.json. Without one, the root comes
+	// from the TUF repository at TUFURL, whose initial root.json is the file
+	// TUFRoot. Those two default to Sigstore's public instance.
+	TrustedRoot, TUFURL, TUFRoot string
+	// TrustedKeys are files of PEM public keys, for keyed signatures.
+	TrustedKeys []string
+
 	// Binders are added to the built-in ones.
 	Binders []binder.MetabolicBinder
 	// Track, if set, wraps each download to report its progress.
@@ -51,7 +61,7 @@ type Broker struct {
 	registry *registry.Registry
 }
 
-// Open makes a broker. It contacts nothing.
+// Open makes a broker. It contacts nothing, and fails if the policy is malformed.
 func Open(config Config) (*Broker, error) {
 	var err error
 	if config.Home == "" {
@@ -67,14 +77,21 @@ func Open(config Config) (*Broker, error) {
 		{Name: "linux", Kind: workload.Linux, Backend: linux.New()},
 		{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(b.store.CacheDir("wasm"))},
 	}
-	builtIn := []binder.MetabolicBinder{
+	binders := append([]binder.MetabolicBinder{
 		pypi.New(pypi.Options{Indexes: config.Indexes, Python: config.Python}),
 		oci.New(oci.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
 		wasm.New(wasm.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
-	}
+	}, config.Binders...)
 	b.registry, err = registry.New(registry.Config{
-		Home: config.Home, Binders: append(builtIn, config.Binders...), Backends: b.backends, Track: config.Track,
+		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: binders, Backends: b.backends, Track: config.Track,
+		Voucher: vouch.New(vouch.Options{
+			Home: config.Home, TrustedRoot: config.TrustedRoot, TUFURL: config.TUFURL, TUFRoot: config.TUFRoot,
+			Keys: config.TrustedKeys, Binders: binders,
+		}),
 	})
+	if err == nil {
+		_, err = b.registry.Policy()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -5,15 +5,30 @@ import (
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/internal/rank"
+	"github.com/capbroker/capbroker/observe"
 )
 
+// Inspection is a binding, and who signed its content.
+type Inspection struct {
+	*binder.Binding
+	Provenance []observe.Provenance `json:"provenance,omitempty"`
+}
+
 // Inspect pins a target and describes it, fetching no more than that needs.
-func (b *Broker) Inspect(ctx context.Context, target Target) (*binder.Binding, error) {
+func (b *Broker) Inspect(ctx context.Context, target Target) (*Inspection, error) {
 	if err := b.pin(&target); err != nil {
 		return nil, err
 	}
 	target.Describe = true
-	return b.registry.Bind(ctx, target)
+	binding, err := b.registry.Bind(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	provenance, err := b.registry.Provenance(ctx, target, binding, false)
+	if err != nil {
+		return nil, err
+	}
+	return &Inspection{binding, provenance}, nil
 }
 
 // Mining is what an artifact offers to call.

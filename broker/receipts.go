@@ -2,14 +2,24 @@ package broker
 
 import (
 	"iter"
+	"time"
 
+	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
 )
 
+// auditLog gives the log if policy lets the local user read it.
+func (b *Broker) auditLog() (*ledger.Ledger, error) {
+	if err := b.registry.MayAudit(b.actor); err != nil {
+		return nil, err
+	}
+	return b.registry.Ledger()
+}
+
 // Receipts lists receipts, newest first.
 func (b *Broker) Receipts(query ledger.Query) iter.Seq2[*ledger.Entry, error] {
-	log, err := b.registry.Ledger()
+	log, err := b.auditLog()
 	if err != nil {
 		return func(yield func(*ledger.Entry, error) bool) { yield(nil, err) }
 	}
@@ -18,7 +28,7 @@ func (b *Broker) Receipts(query ledger.Query) iter.Seq2[*ledger.Entry, error] {
 
 // Receipt finds a receipt by the start of its id.
 func (b *Broker) Receipt(idPrefix string) (*ledger.Entry, error) {
-	log, err := b.registry.Ledger()
+	log, err := b.auditLog()
 	if err != nil {
 		return nil, err
 	}
@@ -28,9 +38,26 @@ func (b *Broker) Receipt(idPrefix string) (*ledger.Entry, error) {
 // VerifyReceipts checks the whole log as it stands, and changes nothing. A
 // broken log is a fault.Integrity that names its first bad record.
 func (b *Broker) VerifyReceipts() (receipts.Report, error) {
+	if err := b.registry.MayAudit(b.actor); err != nil {
+		return receipts.Report{}, err
+	}
 	log, err := b.registry.OpenLedger()
 	if err != nil {
 		return receipts.Report{}, err
 	}
 	return log.Verify()
+}
+
+// Reconcile records, in the local user's name, that an unknown run in fact
+// completed or failed.
+func (b *Broker) Reconcile(idPrefix string, state receipts.State, note string) (*ledger.Entry, error) {
+	const mostNoteBytes = 4096
+	if len(note) > mostNoteBytes {
+		return nil, fault.New(fault.Usage, "the note is over %d bytes", mostNoteBytes).WithHint("refer to where the evidence is kept")
+	}
+	log, err := b.auditLog()
+	if err != nil {
+		return nil, err
+	}
+	return log.Reconcile(receipts.Reconciliation{ReceiptID: idPrefix, State: state, Note: note, Actor: b.actor, At: time.Now().UTC()})
 }

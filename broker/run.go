@@ -16,21 +16,13 @@ import (
 type (
 	// Target is what to bind: a locator, and how to read it.
 	Target = registry.Target
-	// Call is one request to run a target. Its Actor is the local user by default.
+	// Call is one request to run a target.
 	Call = registry.Call
 	// Plan is what a call would run, and every reason that it would not.
 	Plan = registry.Plan
-	// Approver decides on a call that needs approval.
+	// Approver decides on a call while it waits.
 	Approver = registry.Approver
 )
-
-// Approve returns an Approver that allows every call in the local user's name.
-// The method says, for the receipt, how the user gave that approval.
-func (b *Broker) Approve(method string) Approver {
-	return func(context.Context, *Plan) (*receipts.Approval, error) {
-		return &receipts.Approval{Approver: b.actor, Method: method}, nil
-	}
-}
 
 // Result is the document that describes a run.
 type Result struct {
@@ -43,7 +35,10 @@ type Result struct {
 	Stderr      string `json:"stderr"`
 	StderrBytes []byte `json:"stderrBase64,omitempty"`
 	// Receipt is nil only if nothing could be bound or recorded.
-	Receipt   *receipts.Receipt   `json:"receipt"`
+	Receipt *receipts.Receipt `json:"receipt"`
+	// Replayed says that nothing ran: Receipt is that of the idempotency key's first
+	// run, whose output was not kept.
+	Replayed  bool                `json:"replayed,omitempty"`
 	Error     *fault.Error        `json:"error,omitempty"`
 	Exception *workload.Exception `json:"exception,omitempty"`
 }
@@ -52,7 +47,7 @@ type Result struct {
 func Unstarted(err error) *Result {
 	result := &Result{State: receipts.Failed, Error: fault.From(err)}
 	switch result.Error.Code {
-	case fault.NotLocked:
+	case fault.NotLocked, fault.PolicyDenied:
 		result.State = receipts.Rejected
 	case fault.Cancelled:
 		result.State = receipts.Cancelled
@@ -76,7 +71,6 @@ func (b *Broker) Run(ctx context.Context, call Call) (*Result, error) {
 	if call.Stderr == nil {
 		call.Stderr = &stderr
 	}
-	call.Actor = cmp.Or(call.Actor, b.actor)
 
 	var outcome *registry.Outcome
 	err := b.pin(&call.Target)
@@ -89,7 +83,7 @@ func (b *Broker) Run(ctx context.Context, call Call) (*Result, error) {
 	} else {
 		result = &Result{
 			State: outcome.Receipt.State, Output: outcome.Value, Receipt: outcome.Receipt,
-			Error: outcome.Err, Exception: outcome.Exception,
+			Replayed: outcome.Replayed, Error: outcome.Err, Exception: outcome.Exception,
 		}
 	}
 	result.Stdout, result.StdoutBytes = textOrBytes(stdout.Bytes())

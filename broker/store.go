@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 
+	"github.com/capbroker/capbroker/internal/pending"
 	"github.com/capbroker/capbroker/internal/store"
 )
 
@@ -26,5 +27,6 @@ func (b *Broker) VerifyStore(ctx context.Context) (StoreVerification, error) {
 // CollectStore removes the least recently used content until the rest fits the
 // budget. It is safe beside running jobs.
 func (b *Broker) CollectStore(ctx context.Context, budgetBytes int64) (StoreCollection, error) {
+	pending.In(b.config.Home).Sweep()
 	return b.store.GC(ctx, budgetBytes)
 }

@@ -74,6 +74,9 @@ type Receipt struct {
 	CallDigest  digest.Digest `json:"callDigest,omitempty"`
 	Idempotency *Idempotency  `json:"idempotency,omitempty"`
 
+	// Ability is the contract that the call was held to, if any.
+	Ability *Ability `json:"ability,omitempty"`
+
 	BindingDigest digest.Digest        `json:"bindingDigest"`
 	Source        workload.Origin      `json:"source,omitzero"`
 	ResolvedAt    time.Time            `json:"resolvedAt"`
@@ -113,6 +116,13 @@ type Approval struct {
 	ID string `json:"id,omitempty"`
 }
 
+// Ability identifies a contract of an index.
+type Ability struct {
+	ID      string        `json:"id"`
+	Version string        `json:"version"`
+	Digest  digest.Digest `json:"digest"`
+}
+
 // Decision is what policy answered.
 type Decision struct {
 	// Answer is "allow", "needs_approval" or "deny".
@@ -136,6 +146,11 @@ type Grants struct {
 	// Env holds names only, and Secrets references only.
 	Env     []string           `json:"env,omitempty"`
 	Secrets []authority.Secret `json:"secrets,omitempty"`
+}
+
+// GrantsOf leaves out the values of variables.
+func GrantsOf(g authority.Grants) Grants {
+	return Grants{Mounts: g.Mounts, Net: g.Net, Env: g.Variables(), Secrets: g.Secrets}
 }
 
 // Observed is what the guest was seen to do with its grants.

@@ -13,6 +13,8 @@ type Kind string
 const (
 	Linux Kind = "linux" // a process on a root file system
 	WASI  Kind = "wasi"  // a core wasip1 module
+	// Builtin is a function of cap itself, named by Symbol. It runs no outside code.
+	Builtin Kind = "builtin"
 )
 
 // Convention is how a workload takes input and gives its result.
@@ -37,7 +39,7 @@ type Workload struct {
 	Image digest.Digest `json:"image,omitempty"`
 	// Layers are laid over the image, in order.
 	Layers []Layer `json:"layers,omitempty"`
-	// Module is the WASM binary.
+	// Module is the WASM binary, or the description of a Builtin.
 	Module digest.Digest `json:"module,omitempty"`
 
 	// The guest's argv is Entrypoint followed by the caller's arguments, or by

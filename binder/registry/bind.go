@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/wasmfile"
+	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/workload"
 )
 
@@ -51,9 +53,27 @@ func (r *Registry) Mine(ctx context.Context, target Target) (*binder.Binding, []
 	return binding, candidates, err
 }
 
-// bind reuses a recent resolution of the locator and, if asked to, the binding
-// that was made from it.
+// Provenance verifies the signatures of a binding that was made from target.
+func (r *Registry) Provenance(ctx context.Context, target Target, binding *binder.Binding, required bool) ([]observe.Provenance, error) {
+	b, err := r.binderFor(target.Locator)
+	if err != nil || r.config.Voucher == nil {
+		return nil, err
+	}
+	target.Locator = binder.Normalize(target.Locator)
+	return r.config.Voucher.Verify(ctx, b, target, binding, r.Host(target), required)
+}
+
 func (r *Registry) bind(ctx context.Context, target Target, reuseBinding bool) (*binder.Binding, error) {
+	decision, _, err := r.mayBind(target)
+	if err = cmp.Or(err, decision.Err()); err != nil {
+		return nil, err
+	}
+	return r.resolve(ctx, target, reuseBinding)
+}
+
+// resolve is for a target that policy allows. It reuses a recent resolution of the
+// locator and, if asked to, the binding that was made from it.
+func (r *Registry) resolve(ctx context.Context, target Target, reuseBinding bool) (*binder.Binding, error) {
 	b, err := r.binderFor(target.Locator)
 	if err != nil {
 		return nil, err
@@ -122,8 +142,12 @@ func (r *Registry) accept(binding *binder.Binding, info binder.Info, req binder.
 	return nil
 }
 
-// provesComplete believes only what it can derive from the stored bytes.
+// provesComplete believes only what it can derive from the stored bytes. A built-in
+// is cap's own code, which touches only what it is granted.
 func (r *Registry) provesComplete(binding *binder.Binding) bool {
+	if binding.Workload.Kind == workload.Builtin {
+		return true
+	}
 	module, err := r.store.Open(binding.Workload.Module)
 	if err != nil {
 		return false

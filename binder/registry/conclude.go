@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -14,13 +15,17 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-// fail concludes the attempt with an error that does not quote the guest.
+// fail concludes the attempt with an error.
 func (a *attempt) fail(state receipts.State, err error) {
 	a.Err = fault.From(err)
 	if a.Err.Code == fault.Cancelled && state != receipts.Unknown {
 		state, a.Err = receipts.Cancelled, interrupted()
 	}
 	a.Receipt.Error = a.Err.Message
+	if code := workload.ExceptionKind(a.Err.Code); code == workload.BadInput || code == workload.BadResult {
+		// The cause may quote a payload, which only the caller may see.
+		a.Receipt.Error = fmt.Sprintf("the call's %s was not valid", strings.TrimPrefix(string(code), "bad_"))
+	}
 	a.Receipt.Conclude(state, receipts.Reason(a.Err.Code), time.Now())
 }
 
@@ -54,6 +59,9 @@ func (a *attempt) conclude(result isolation.Result, streams *streams, cause erro
 	if err == nil {
 		err = abnormalExit(result)
 	}
+	if err == nil {
+		err = a.checkOutput(reply.Value, streams)
+	}
 	if err != nil {
 		a.fail(receipts.Failed, err)
 		return
@@ -75,6 +83,20 @@ func (a *attempt) limitReached(result isolation.Result, cause error) error {
 		return failure(result.Ending, "the guest ran out of its %s of memory", humanize.IBytes(uint64(limits.MemoryBytes))).WithHint("raise --memory")
 	case result.Ending == isolation.ProcessLimit:
 		return failure(result.Ending, "the guest failed after reaching its limit of %d processes and threads", limits.Pids).WithHint("raise --pids")
+	}
+	return nil
+}
+
+func (a *attempt) checkOutput(output []byte, streams *streams) error {
+	contract := a.plan.call.Contract
+	if contract == nil {
+		return nil
+	}
+	if streams.isCommand {
+		output = streams.stdout.Bytes()
+	}
+	if err := contract.CheckOutput(output); err != nil {
+		return failure(workload.BadResult, "the output breaks the contract of %s: %w", contract.Ability().ID, err)
 	}
 	return nil
 }

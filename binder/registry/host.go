@@ -25,7 +25,7 @@ type host struct {
 }
 
 func (h host) Bind(ctx context.Context, req binder.Request) (*binder.Binding, error) {
-	req.Offline, req.Refresh = h.target.Offline || req.Offline, h.target.Refresh
+	req.Actor, req.Offline, req.Refresh = h.target.Actor, h.target.Offline || req.Offline, h.target.Refresh
 	return h.registry.bind(ctx, req, false)
 }
 

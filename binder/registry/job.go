@@ -12,6 +12,7 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/internal/rootfs"
+	"github.com/capbroker/capbroker/internal/store"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/workload"
@@ -20,23 +21,29 @@ import (
 // files is a workload's content on the host.
 type files struct {
 	root, module string
-	close        func()
+	tree         *store.Tree
+}
+
+func (f files) close() {
+	if f.tree != nil {
+		_ = f.tree.Close()
+	}
 }
 
 // open fails with fs.ErrNotExist if content has been collected.
 func (r *Registry) open(ctx context.Context, w workload.Workload) (files, error) {
 	r.store.Touch(w.Digests()...)
-	if w.Kind == workload.WASI {
+	if w.Kind != workload.Linux {
 		if !r.store.Has(w.Module) {
 			return files{}, fmt.Errorf("module %s: %w", w.Module, fs.ErrNotExist)
 		}
-		return files{module: r.store.Path(w.Module), close: func() {}}, nil
+		return files{module: r.store.Path(w.Module)}, nil
 	}
 	tree, err := rootfs.Build(ctx, r.store, w)
 	if err != nil {
 		return files{}, err
 	}
-	return files{root: tree.Dir, close: func() { _ = tree.Close() }}, nil
+	return files{root: tree.Dir, tree: tree}, nil
 }
 
 // newJob leaves the streams and Admit to its caller.

@@ -1,135 +1,210 @@
 package registry
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
-	"github.com/capbroker/capbroker/internal/text"
+	"github.com/capbroker/capbroker/internal/policy"
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/workload"
 )
 
-// Call is one request to run something.
-type Call struct {
-	Target
-	Args []string
-	// Input is a function's JSON input, or a command's stdin.
-	Input  []byte
-	Grants authority.Grants
-	Limits authority.Limits
-	// Isolation names a backend. The default is the first that fits.
-	Isolation string
-
-	Actor, RunID, ThreadID string
-	// Approver is asked if the call needs approval. With none, it is refused.
-	Approver Approver
-	// Planned, if set, is told when downloads are over, before approval and launch.
-	Planned func()
-
-	// A nil Stdin is empty, and nil outputs are discarded.
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-}
-
-// Approver decides on a call that needs approval. It returns nil to refuse.
-type Approver func(ctx context.Context, plan *Plan) (*receipts.Approval, error)
-
 // Plan is what a call would run, and every reason that it would not.
 type Plan struct {
-	Binding       *binder.Binding `json:"binding"`
-	BindingDigest digest.Digest   `json:"bindingDigest"`
-	Argv          []string        `json:"argv"`
+	Actor string `json:"actor"`
+	// Binding is nil if policy does not let the actor bind the locator.
+	Binding       *binder.Binding      `json:"binding"`
+	BindingDigest digest.Digest        `json:"bindingDigest,omitempty"`
+	Provenance    []observe.Provenance `json:"provenance,omitempty"`
+	Argv          []string             `json:"argv"`
 	// Effects are the artifact's own and those that the grants allow.
 	Effects   []authority.Effect `json:"effects"`
 	Grants    authority.Grants   `json:"grants"`
 	Limits    authority.Limits   `json:"limits"`
 	Isolation string             `json:"isolation,omitempty"`
+
+	// Policy is its answer about each part of the call.
+	Policy policy.Decision `json:"policy"`
 	// ApprovalReasons is empty if the call needs no approval.
 	ApprovalReasons []string `json:"approvalReasons"`
-	// Obstacles stop the call, whoever approves it.
-	Obstacles []*fault.Error `json:"obstacles"`
+	// Approval is the one that the call would use.
+	Approval  *receipts.Approval `json:"approval,omitempty"`
+	Obstacles []*fault.Error     `json:"obstacles"`
 
+	call    Call
 	input   []byte
 	backend Backend
 	files   files
+	// receipt is the attempt's, as far as it is known before launch.
+	receipt *receipts.Receipt
 }
 
 // Plan is the first half of Run, and a trial of the backend. It runs no code of
-// the artifact, asks no Approver and leaves no receipt.
+// the artifact, reads no secret, asks no Approver and leaves no receipt.
 func (r *Registry) Plan(ctx context.Context, call Call) (*Plan, error) {
 	release, err := r.store.Hold()
 	if err != nil {
 		return nil, err
 	}
 	defer release()
+	call.Stdin = nil
 	plan, err := r.plan(ctx, call)
-	if err != nil {
-		return nil, err
+	if err != nil || plan.Binding == nil {
+		return plan, err
 	}
 	defer plan.files.close()
 	if len(plan.Obstacles) == 0 {
 		// A sandbox is prepared and never admitted, so the backend makes its own checks.
-		job := plan.job(call)
+		job := plan.job()
 		job.Stdout, job.Stderr, job.Reply, job.Admit = io.Discard, io.Discard, io.Discard, func() error { return errOnlyPlanned }
 		if _, err := plan.backend.Run(ctx, job); !errors.Is(err, errOnlyPlanned) {
 			plan.obstruct(err)
 		}
+	}
+	if len(plan.ApprovalReasons) > 0 {
+		plan.Approval, err = r.existingApproval(plan, r.OpenLedger)
+		if fault.Is(err, fault.ApprovalRequired) {
+			err = fault.From(err).WithHint("give --approve, or make the call and have its receipt approved with `cap approve`")
+		}
+		plan.obstruct(err)
 	}
 	return plan, nil
 }
 
 var errOnlyPlanned = errors.New("the call was only planned")
 
-// plan fails only if there is no binding. The caller holds the store.
+// plan fails only if binding does. The caller holds the store.
 func (r *Registry) plan(ctx context.Context, call Call) (*Plan, error) {
-	call.Describe = false
-	plan := &Plan{Limits: call.Limits.WithDefaults(), ApprovalReasons: []string{}, Obstacles: []*fault.Error{}}
-	var err, openErr error
+	began := time.Now()
+	call.Actor, call.Describe, call.Locator = r.actor(call.Actor).Name, false, binder.Normalize(call.Locator)
+	p := &Plan{call: call, Actor: call.Actor, Limits: call.Limits.WithDefaults(), ApprovalReasons: []string{}, Obstacles: []*fault.Error{}}
+	if err := call.checkLabels(); err != nil {
+		return nil, err
+	}
+	var origin workload.Origin
+	var err error
+	if p.Policy, origin, err = r.mayBind(call.Target); err != nil {
+		return nil, err
+	}
+	if p.obstruct(p.Policy.Denials()...); len(p.Obstacles) > 0 {
+		return p, nil
+	}
+	if err := r.acquire(ctx, p); err != nil {
+		return nil, err
+	}
+
+	w := p.Binding.Workload
+	p.BindingDigest, err = p.Binding.Digest()
+	p.obstruct(err)
+	p.backend, err = r.backendFor(w.Kind, call.Isolation)
+	p.obstruct(err)
+	p.input, err = call.deliverable(w)
+	p.obstruct(err, call.Limits.Check())
+	if call.Contract != nil && err == nil {
+		p.obstruct(call.Contract.CheckBinding(p.Binding), p.checkInput())
+	}
+	var grantErrs []error
+	p.Grants, grantErrs = resolveGrants(call.Grants, w.Kind, r.config.Home)
+	p.Isolation, p.Argv, p.Effects = p.backend.Name, argv(w, call.Args), effects(p.Binding.Authority, p.Grants)
+
+	p.obstruct(r.vouch(ctx, p)...)
+	p.receipt = p.draft(origin, began)
+	denials := r.judge(p)
+	// What is wrong with a file is not for a caller who may not have it to learn.
+	if len(denials) == 0 || r.actor(call.Actor).Local {
+		p.obstruct(grantErrs...)
+	}
+	p.obstruct(denials...)
+	return p, nil
+}
+
+// acquire binds, and binds afresh if content has been collected since the last time.
+func (r *Registry) acquire(ctx context.Context, p *Plan) (err error) {
+	var openErr error
 	for _, reuse := range []bool{true, false} {
-		if plan.Binding, err = r.bind(ctx, call.Target, reuse); err != nil {
-			return nil, err
+		if p.Binding, err = r.resolve(ctx, p.call.Target, reuse); err != nil {
+			return err
 		}
-		if plan.files, openErr = r.open(ctx, plan.Binding.Workload); !errors.Is(openErr, fs.ErrNotExist) {
+		if p.files, openErr = r.open(ctx, p.Binding.Workload); !errors.Is(openErr, fs.ErrNotExist) {
 			break
 		}
 	}
-	if openErr != nil {
-		plan.files.close = func() {}
-	}
-	w := plan.Binding.Workload
-	plan.obstruct(openErr)
-	plan.BindingDigest, err = plan.Binding.Digest()
-	plan.obstruct(err)
-	plan.backend, err = r.backendFor(w.Kind, call.Isolation)
-	plan.obstruct(err)
-	plan.input, err = checkInput(w, call)
-	plan.obstruct(err, call.Limits.Check())
-	var denials []error
-	plan.Grants, denials = resolveGrants(call.Grants, r.config.Home)
-	plan.obstruct(denials...)
+	p.obstruct(openErr)
+	return nil
+}
 
-	plan.Isolation, plan.Argv = plan.backend.Name, argv(w, call.Args)
-	plan.Effects = slices.Concat(plan.Binding.Authority.Effects, plan.Grants.Effects())
-	plan.Effects = append([]authority.Effect{}, slices.Compact(slices.Sorted(slices.Values(plan.Effects)))...)
-	if plan.Binding.Authority.IsOpaque() {
-		plan.ApprovalReasons = append(plan.ApprovalReasons, "its effects are unknown")
+// vouch finds who signed the content. A bad signature is an obstacle, and a
+// change of signer a reason for approval.
+func (r *Registry) vouch(ctx context.Context, p *Plan) (errs []error) {
+	rules, err := r.Policy()
+	if err != nil || r.config.Voucher == nil {
+		return nil // judge reports a bad policy
 	}
-	if !plan.Grants.Empty() {
-		plan.ApprovalReasons = append(plan.ApprovalReasons, "it is granted access")
+	if p.Provenance, err = r.Provenance(ctx, p.call.Target, p.Binding, rules.ReadsProvenance); err != nil {
+		return []error{err}
 	}
-	return plan, nil
+	for _, found := range p.Provenance {
+		if found.Status == observe.Invalid {
+			errs = append(errs, fault.New(fault.BadSignature, "%s has a bad signature: %s", found.PURL, found.Detail).
+				WithHint("no approval can allow it; tell its publisher, or use another version"))
+		}
+	}
+	changes, err := r.config.Voucher.SignerChanges(p.Provenance)
+	p.ApprovalReasons = append(p.ApprovalReasons, changes...)
+	return append(errs, err)
+}
+
+// judge asks policy about the call as it now stands, and returns the denials.
+func (r *Registry) judge(p *Plan) []error {
+	rules, err := r.Policy()
+	if err != nil {
+		return []error{err}
+	}
+	call := r.policyCall(p.receipt)
+	call.Backend = p.Isolation
+	decision, err := rules.Run(r.actor(p.Actor), call)
+	if err != nil {
+		return []error{err}
+	}
+	p.Policy = append(p.Policy, decision...)
+	p.receipt.Policy = &receipts.Decision{Answer: string(decision.Answer()), Digest: rules.Digest, Rules: decision.Rules()}
+
+	var reasons []string
+	if call.Opaque {
+		reasons = append(reasons, "its effects are unknown")
+	}
+	if slices.ContainsFunc(decision, func(f policy.Finding) bool {
+		return f.Answer == policy.NeedsApproval && !slices.Contains(f.Rules, policy.FloorOpaque)
+	}) {
+		if !p.Grants.Empty() {
+			reasons = append(reasons, "it is granted access")
+		} else if !call.Opaque {
+			reasons = append(reasons, fmt.Sprintf("policy asks for it (%s)", strings.Join(decision.Rules(), ", ")))
+		}
+	}
+	p.ApprovalReasons = append(reasons, p.ApprovalReasons...)
+	return decision.Denials()
+}
+
+func (p *Plan) checkInput() error {
+	err := p.call.Contract.CheckInput(p.input)
+	if err == nil {
+		return nil
+	}
+	return failure(workload.BadInput, "%w", err).WithHint("`cap index show %s` gives the contract", p.call.Contract.Ability().ID)
 }
 
 func (p *Plan) obstruct(errs ...error) {
@@ -140,41 +215,8 @@ func (p *Plan) obstruct(errs ...error) {
 	}
 }
 
-func (p *Plan) job(call Call) *isolation.Job {
-	job := newJob(p.Binding.Workload, p.files, call.Args, p.Grants, p.Limits)
-	job.Required = required(call.Limits)
+func (p *Plan) job() *isolation.Job {
+	job := newJob(p.Binding.Workload, p.files, p.call.Args, p.Grants, p.Limits)
+	job.Required = required(p.call.Limits)
 	return job
-}
-
-// ApprovalRequired is the refusal of a call that needs approval and has none.
-func (p *Plan) ApprovalRequired() *fault.Error {
-	return fault.New(fault.ApprovalRequired, "%s needs approval: %s", p.Binding.ImmutableArtifact, strings.Join(p.ApprovalReasons, ", and ")).
-		WithHint("review it with `cap plan`, then run it again with --approve")
-}
-
-// MostHeldBytes bounds a call's input and its result, which are held in memory.
-const MostHeldBytes = 256 << 20
-
-// checkInput returns the exact bytes to deliver.
-func checkInput(w workload.Workload, call Call) ([]byte, error) {
-	switch {
-	case len(call.Input) > MostHeldBytes:
-		return nil, fault.New(fault.TooLarge, "the input is over %d MiB", MostHeldBytes>>20).WithHint("pass large data on stdin or with --mount")
-	case strings.Contains(strings.Join(call.Args, ""), "\x00"):
-		return nil, fault.New(fault.Usage, "an argument holds a NUL").WithHint("pass binary data on stdin")
-	case w.Convention == workload.Command:
-		return call.Input, nil
-	case len(call.Args) > 0:
-		return nil, fault.New(fault.Usage, "%s is a function, so it takes no command-line arguments", w.Symbol).
-			WithHint(`give them as JSON, as in --input '["text", 2]'`)
-	}
-	input, err := text.Decode(call.Input)
-	if err == nil && len(bytes.TrimSpace(input)) > 0 && !json.Valid(input) {
-		err = json.Unmarshal(input, new(json.RawMessage))
-	}
-	if err != nil {
-		return nil, fault.New(fault.Usage, "the input is not JSON: %w", err).
-			WithHint(`give an array of positional arguments or an object of named ones, as in --input '["text", 2]'`)
-	}
-	return input, nil
 }

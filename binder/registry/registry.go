@@ -1,18 +1,22 @@
 package registry
 
 import (
+	"context"
 	"errors"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/home"
+	"github.com/capbroker/capbroker/internal/policy"
 	"github.com/capbroker/capbroker/internal/store"
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/receipts/ledger"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -24,8 +28,24 @@ type Config struct {
 	Binders []binder.MetabolicBinder
 	// Backends are in order of preference.
 	Backends []Backend
+	// LocalUser is the actor who owns the home. Policy trusts that name, so no
+	// other caller may be let in under it.
+	LocalUser string
+	// PolicyFile is the policy, if not the home's own.
+	PolicyFile string
+	// Voucher, if set, verifies provenance.
+	Voucher Voucher
 	// Track, if set, is told of downloads, as binder.Host.Track is.
 	Track func(name string, size int64, body io.ReadCloser) io.ReadCloser
+}
+
+// Voucher verifies who signed content, and remembers who did before.
+type Voucher interface {
+	// Verify may give up quickly on what it cannot reach, unless it is required.
+	Verify(ctx context.Context, b binder.MetabolicBinder, req binder.Request, binding *binder.Binding, host binder.Host, required bool) ([]observe.Provenance, error)
+	// SignerChanges has a sentence for each package whose signer is not the accepted one.
+	SignerChanges(provenance []observe.Provenance) ([]string, error)
+	Accept(provenance []observe.Provenance) error
 }
 
 // Backend is a sandbox backend, with its name in receipts and what it runs.
@@ -40,6 +60,8 @@ type Registry struct {
 	config Config
 	store  *store.Store
 
+	lastPolicy atomic.Pointer[policy.Policy]
+
 	ledgerMu sync.Mutex
 	ledger   *ledger.Ledger
 	closed   bool
@@ -47,6 +69,9 @@ type Registry struct {
 
 // New makes a registry, and its home if that is missing.
 func New(config Config) (*Registry, error) {
+	if config.LocalUser == "" {
+		return nil, fault.New(fault.Usage, "a registry needs the name of its local user")
+	}
 	dir, err := home.Prepare(config.Home)
 	if err != nil {
 		return nil, err

@@ -34,11 +34,10 @@ func TestNothingRunsWithoutApproval(t *testing.T) {
 	r, _ := setUp(t)
 	dir := t.TempDir()
 	call := writing(dir, "write", "/out/ran", "x")
-	approve := call.Approver
 	for _, call.Approver = range []registry.Approver{nil, func(context.Context, *registry.Plan) (*receipts.Approval, error) { return nil, nil }} {
 		ended(t, r.Attempt(t, call), receipts.Rejected, "approval_required")
 	}
-	call.Approver = approve
+	call.Approve = true
 	plan, err := r.Plan(t.Context(), call)
 	must(t, err)
 	equal(t, "the plan", fmt.Sprint(plan.Effects, plan.Obstacles), "[custom:external.opaque-effects filesystem.read filesystem.write] []")
@@ -148,6 +147,7 @@ func TestForbiddenGrantsAreAllReported(t *testing.T) {
 	for i, host := range []string{"/", r.Home, filepath.Dir(r.Home), r.Home + "/store", alias, "/proc/self", "/dev", engine, engine + "/socket"} {
 		call.Grants.Mounts = append(call.Grants.Mounts, authority.Mount{Host: host, Guest: fmt.Sprint("/m", i)})
 	}
+	call.Approve = true
 	plan, err := r.Plan(t.Context(), call)
 	must(t, err)
 	equal(t, "obstacles", len(plan.Obstacles), len(call.Grants.Mounts))
@@ -177,7 +177,7 @@ func TestBackendFailures(t *testing.T) {
 		"success without Admit": {func(*isolation.Job) error { return nil }, receipts.Failed},
 	} {
 		r, err := registry.New(registry.Config{
-			Home: rig.TempDir(t), Binders: []binder.MetabolicBinder{b},
+			Home: rig.TempDir(t), LocalUser: "test", Binders: []binder.MetabolicBinder{b},
 			Backends: []registry.Backend{{Name: "broken", Kind: workload.Linux, Backend: brokenBackend{run: c.run}}},
 		})
 		must(t, err)

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/capbroker/capbroker/internal/redact"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/receipts"
@@ -29,12 +29,16 @@ const streamLost receipts.Reason = "stream_lost"
 type streams struct {
 	meters map[string]*meter
 	reply  bytes.Buffer
+	// stdout is kept only for a command's contract to check.
+	stdout bytes.Buffer
 	// isCommand makes stdin and stdout the run's input and output.
 	isCommand bool
+	// redacted holds back the ends of the guest's streams until they are flushed.
+	redacted []io.Closer
 }
 
 // connect wires the job's streams. Passing the output limit calls stop.
-func connect(job *isolation.Job, call Call, input []byte, stop context.CancelCauseFunc) *streams {
+func connect(job *isolation.Job, call Call, input []byte, redactor *redact.Redactor, stop context.CancelCauseFunc) *streams {
 	s := &streams{meters: map[string]*meter{}, isCommand: job.Workload.Convention == workload.Command}
 	stdin := call.Stdin
 	if !s.isCommand {
@@ -46,10 +50,27 @@ func connect(job *isolation.Job, call Call, input []byte, stop context.CancelCau
 		job.Stdin = &meteredReader{s.meter("stdin"), stdin}
 	}
 	all := newBudget(cmp.Or(job.Limits.OutputBytes, math.MaxInt64), stop)
-	job.Stdout = all.bound(&meteredWriter{s.meter("stdout"), cmp.Or(call.Stdout, io.Discard)})
-	job.Stderr = all.bound(&meteredWriter{s.meter("stderr"), cmp.Or(call.Stderr, io.Discard)})
-	job.Reply = all.bound(newBudget(cmp.Or(job.Limits.OutputBytes, MostHeldBytes), stop).bound(&s.reply))
+	output := func(sink io.Writer) io.Writer {
+		clean := redactor.Writer(sink)
+		s.redacted = append(s.redacted, clean)
+		return all.bound(clean)
+	}
+	held := newBudget(cmp.Or(job.Limits.OutputBytes, MostHeldBytes), stop)
+	stdout := cmp.Or(call.Stdout, io.Discard)
+	if s.isCommand && call.Contract != nil {
+		stdout = io.MultiWriter(held.bound(&s.stdout), stdout)
+	}
+	job.Stdout = output(&meteredWriter{s.meter("stdout"), stdout})
+	job.Stderr = output(&meteredWriter{s.meter("stderr"), cmp.Or(call.Stderr, io.Discard)})
+	job.Reply = held.bound(output(&s.reply))
 	return s
+}
+
+// flush leaves a failure to the meters.
+func (s *streams) flush() {
+	for _, stream := range s.redacted {
+		_ = stream.Close()
+	}
 }
 
 func (s *streams) meter(name string) *meter {
@@ -78,24 +99,9 @@ func (s *streams) record(receipt *receipts.Receipt) {
 	}
 }
 
-func recordRequest(receipt *receipts.Receipt, args []string, input []byte, convention workload.Convention) {
-	receipt.Streams = map[string]observe.Bytes{}
-	if len(args) > 0 {
-		receipt.Streams["args"] = identify([]byte(strings.Join(args, "\x00") + "\x00"))
-	}
-	if input != nil || convention == workload.Call {
-		receipt.Streams["input"] = identify(input)
-		receipt.InputDigest = receipt.Streams["input"].Digest
-	}
-}
-
 func recordResult(receipt *receipts.Receipt, value []byte) {
 	receipt.Streams["result"] = identify(value)
 	receipt.OutputDigest = receipt.Streams["result"].Digest
-}
-
-func identify(payload []byte) observe.Bytes {
-	return observe.Bytes{Digest: digest.FromBytes(payload), Size: int64(len(payload))}
 }
 
 // meter is locked because a read of stdin can outlast the run.

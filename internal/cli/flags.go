@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/broker"
 )
 
@@ -23,7 +24,17 @@ func (a *app) targetFlags(command *cobra.Command, target *broker.Target) {
 	flags.StringVar(&a.config.Python, "python", "", "the `INTERPRETER` to capture as the default runtime (default: python3)")
 	flags.StringVar(&a.config.RegistryMirror, "registry-mirror", "", "a registry `HOST` that stands in for Docker Hub")
 	flags.StringArrayVar(&a.config.InsecureRegistries, "insecure-registry", nil, "a registry `HOST` that may be reached over plain HTTP")
+	flags.StringVar(&target.Actor, "actor", "", "ask as this `NAME`, which policy does not trust as it does the local user")
 	command.ValidArgsFunction = completeLocator
+}
+
+// trustFlags are for every command that verifies provenance.
+func (a *app) trustFlags(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&a.config.TrustedRoot, "trusted-root", "", "a Sigstore trusted_root.json `FILE` (default: from TUF)")
+	flags.StringArrayVar(&a.config.TrustedKeys, "trusted-key", nil, "a PEM public key `FILE`, for keyed signatures")
+	flags.StringVar(&a.config.TUFURL, "tuf-url", "", "the `URL` of the TUF repository (default: Sigstore's public one)")
+	flags.StringVar(&a.config.TUFRoot, "tuf-root", "", "that repository's initial root.json `FILE`")
 }
 
 func lockedFlag(command *cobra.Command, target *broker.Target) {
@@ -37,9 +48,9 @@ func symbolFlag(command *cobra.Command, target *broker.Target) {
 // callOptions are the arguments that run and plan share.
 type callOptions struct {
 	broker.Call
-	input   string
-	approve bool
-	env     []string
+	input string
+	// env and secrets are parsed later, as a flag's error would quote them.
+	env, secrets []string
 }
 
 func (a *app) callFlags(command *cobra.Command) *callOptions {
@@ -47,13 +58,19 @@ func (a *app) callFlags(command *cobra.Command) *callOptions {
 	flags := command.Flags()
 	symbolFlag(command, &o.Target)
 	flags.StringVar(&o.input, "input", "", "a function's input, or a command's stdin: `JSON`, @FILE, or - for stdin")
-	flags.BoolVar(&o.approve, "approve", false, "approve unknown effects and the grants")
+	flags.BoolVar(&o.Approve, "approve", false, "approve unknown effects and the grants")
 
 	flags.Func("mount", "grant a file or folder, as `HOST:GUEST[:rw]`", func(value string) error {
 		mount, err := parseMount(value)
 		o.Grants.Mounts = append(o.Grants.Mounts, mount)
 		return err
 	})
+	flags.Func("net", "let the guest reach `HOST[:PORT]` through the broker's proxy (default ports: 80 and 443)", func(value string) error {
+		to, err := authority.ParseDestination(value)
+		o.Grants.Net = append(o.Grants.Net, to)
+		return err
+	})
+	flags.StringArrayVar(&o.secrets, "secret", nil, "give a secret as `NAME=env:VAR|file:PATH[@HOST]`; with @HOST, only that host gets the value")
 	flags.StringArrayVar(&o.env, "env", nil, "set a variable in the guest, as `K=V`")
 
 	flags.Var(milliseconds(&o.Limits.TimeoutMillis), "timeout", "stop the guest after this `DURATION` (default 120s)")
@@ -63,10 +80,12 @@ func (a *app) callFlags(command *cobra.Command) *callOptions {
 	flags.Var(size(&o.Limits.OutputBytes, 1), "max-output", "stop it after this `SIZE` of output (default: none, or 256MiB if held for JSON)")
 
 	choice(command, flags, &o.Isolation, "isolation", "", "the backend", "auto", "linux", "wasi")
+	flags.StringVar(&o.IdempotencyKey, "idempotency-key", "", "run at most once for this `KEY`; a repeat returns the first receipt")
 	flags.StringVar(&o.RunID, "run-id", "", "record this `ID` of a larger run in the receipt")
 	flags.StringVar(&o.ThreadID, "thread-id", "", "record this `ID` of a conversation in the receipt")
 	lockedFlag(command, &o.Target)
 	a.targetFlags(command, &o.Target)
+	a.trustFlags(command)
 	return o
 }
 

@@ -11,51 +11,6 @@ import (
 	"github.com/capbroker/capbroker/fault"
 )
 
-func (a *app) planCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:     "plan LOCATOR [flags] [-- ARGS...]",
-		Short:   "Say what a run would do, and every reason that it would not",
-		Long:    "Plan takes the arguments of run. It runs nothing, leaves no receipt, and exits 1 if the run would not start.",
-		Example: `  cap plan pypi:inflection --symbol camelize --mount ./data:/data:rw`,
-		Args:    locatorFirst,
-	}
-	options := a.callFlags(command)
-	command.RunE = a.withBroker(func(command *cobra.Command, b *broker.Broker, args []string) error {
-		call, err := options.call(command, args)
-		if err != nil {
-			return err
-		}
-		plan, err := b.Plan(command.Context(), call)
-		if a.progress.finish(); err != nil {
-			return err
-		}
-		if len(plan.ApprovalReasons) > 0 && !options.approve {
-			plan.Obstacles = append(plan.Obstacles, plan.ApprovalRequired().WithHint("give --approve, or answer the prompt on a terminal"))
-		}
-		a.out.show(struct {
-			WouldRun bool `json:"wouldRun"`
-			*broker.Plan
-		}{len(plan.Obstacles) == 0, plan}, func() {
-			writePlan(a.out.stdout, plan)
-			a.printVerdict(plan.Obstacles)
-		})
-		return answer(len(plan.Obstacles) == 0)
-	})
-	return command
-}
-
-func (a *app) printVerdict(obstacles []*fault.Error) {
-	a.out.line("")
-	if len(obstacles) == 0 {
-		a.out.line("It would run.")
-		return
-	}
-	a.out.line("It would not run:")
-	for _, obstacle := range obstacles {
-		a.printFault("- ", obstacle)
-	}
-}
-
 func (a *app) printFault(prefix string, failure *fault.Error) {
 	a.out.line("%s%s", prefix, failure.Message)
 	if failure.Hint != "" {
@@ -79,9 +34,9 @@ func (a *app) inspectCommand() *cobra.Command {
 		Args:    oneLocator,
 		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, args []string) error {
 			target.Locator = args[0]
-			binding, err := b.Inspect(command.Context(), target)
+			inspection, err := b.Inspect(command.Context(), target)
 			if a.progress.finish(); err == nil {
-				a.out.show(binding, func() { writeBinding(a.out.stdout, binding) })
+				a.out.show(inspection, func() { writeInspection(a.out.stdout, inspection) })
 			}
 			return err
 		}),
@@ -89,6 +44,7 @@ func (a *app) inspectCommand() *cobra.Command {
 	symbolFlag(command, &target)
 	lockedFlag(command, &target)
 	a.targetFlags(command, &target)
+	a.trustFlags(command)
 	return command
 }
 

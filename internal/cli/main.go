@@ -85,7 +85,9 @@ func requestedFormat(args []string, format string) string {
 func (a *app) rootCommand() *cobra.Command {
 	root := group("cap", "Pin a package, image or WASM module to exact bytes, run it in a sandbox, and keep a signed receipt",
 		a.runCommand(), a.planCommand(), a.inspectCommand(), a.mineCommand(), a.lockCommand(),
+		a.approveCommand(), a.approvalsCommand(), a.policyCommand(),
 		a.receiptsCommand(), a.storeCommand(), a.doctorCommand(), a.versionCommand())
+	root.AddCommand(slices.Concat(a.findCommands(), a.indexCommands(), a.workflowCommands())...)
 	root.Example = `  cap run pypi:inflection --symbol camelize --input '["hello_world"]' --approve
   cap run oci:busybox:1.36 --approve -- echo hello
   cap run wasm:./hello.wasm

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
 )
@@ -15,7 +16,7 @@ import (
 const shortID = 12
 
 func (a *app) receiptsCommand() *cobra.Command {
-	return group("receipts", "Read and verify the signed log", a.listReceiptsCommand(), a.showReceiptCommand(), a.verifyReceiptsCommand())
+	return group("receipts", "Read and verify the signed log", a.listReceiptsCommand(), a.showReceiptCommand(), a.verifyReceiptsCommand(), a.reconcileCommand())
 }
 
 func (a *app) listReceiptsCommand() *cobra.Command {
@@ -33,7 +34,7 @@ func (a *app) listReceiptsCommand() *cobra.Command {
 						yield(row{}, err)
 						return
 					}
-					if !yield(row{json.RawMessage(entry.Bytes), receiptCells(entry.Receipt)}, nil) {
+					if !yield(row{receiptDocument(entry), receiptCells(entry)}, nil) {
 						return
 					}
 				}
@@ -45,8 +46,27 @@ func (a *app) listReceiptsCommand() *cobra.Command {
 	return command
 }
 
-func receiptCells(r *receipts.Receipt) []string {
-	return []string{r.ID[:min(shortID, len(r.ID))], moment(r.StartedAt), stateAndReason(r), r.Actor, strings.TrimSpace(r.Locator + " " + r.Symbol)}
+// receiptDocument is the receipt as it is stored, with any later reconciliation.
+func receiptDocument(entry *ledger.Entry) any {
+	if entry.Reconciliation == nil {
+		return json.RawMessage(entry.Bytes)
+	}
+	return struct {
+		*receipts.Receipt
+		Reconciliation *receipts.Reconciliation `json:"reconciliation"`
+	}{entry.Receipt, entry.Reconciliation}
+}
+
+func (a *app) showReceipt(entry *ledger.Entry, err error) error {
+	if err == nil {
+		a.out.show(receiptDocument(entry), func() { writeReceipt(a.out.stdout, entry) })
+	}
+	return err
+}
+
+func receiptCells(entry *ledger.Entry) []string {
+	r := entry.Receipt
+	return []string{r.ID[:min(shortID, len(r.ID))], moment(r.StartedAt), state(entry), r.Actor, strings.TrimSpace(r.Locator + " " + r.Symbol)}
 }
 
 func (a *app) showReceiptCommand() *cobra.Command {
@@ -57,11 +77,7 @@ func (a *app) showReceiptCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeReceiptID,
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
-			entry, err := b.Receipt(args[0])
-			if err == nil {
-				a.out.show(json.RawMessage(entry.Bytes), func() { writeReceipt(a.out.stdout, entry.Receipt) })
-			}
-			return err
+			return a.showReceipt(b.Receipt(args[0]))
 		}),
 	}
 }
@@ -100,4 +116,25 @@ func (a *app) verifyReceiptsCommand() *cobra.Command {
 			return err
 		}),
 	}
+}
+
+func (a *app) reconcileCommand() *cobra.Command {
+	var outcome, note string
+	command := &cobra.Command{
+		Use:               "reconcile ID --state completed|failed",
+		Short:             "Record how an unknown run really ended",
+		Long:              "Reconcile appends what you have established. The receipt stays as it is, and nothing is run again.",
+		Example:           `  cap receipts reconcile 4f2a9c --state completed --note "the upload is in the bucket"`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeReceiptID,
+		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
+			if outcome == "" {
+				return fault.New(fault.Usage, "say how the run ended").WithHint("add --state completed or --state failed")
+			}
+			return a.showReceipt(b.Reconcile(args[0], receipts.State(outcome), note))
+		}),
+	}
+	choice(command, command.Flags(), &outcome, "state", "", "how it ended", string(receipts.Completed), string(receipts.Failed))
+	command.Flags().StringVar(&note, "note", "", "`TEXT` on how that was established")
+	return command
 }

@@ -10,9 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/receipts"
 )
 
@@ -36,7 +38,9 @@ func (a *app) runCommand() *cobra.Command {
 		if a.out.format == formatText {
 			call.Stdout, call.Stderr = os.Stdout, os.Stderr
 		}
-		call.Approver = a.approver(b, options.approve)
+		if a.canAsk() {
+			call.Approver = a.prompt
+		}
 		call.Planned = a.progress.finish
 		result, _ := b.Run(command.Context(), call)
 		return a.renderRun(command.Context(), result)
@@ -55,6 +59,13 @@ func (o *callOptions) call(command *cobra.Command, args []string) (call broker.C
 			return call, fault.New(fault.Usage, "an --env has no =").WithHint(`write --env NAME=VALUE; to pass one of your own, --env NAME="$NAME"`)
 		}
 		call.Grants.Env[name] = value
+	}
+	for _, reference := range o.secrets {
+		secret, err := authority.ParseSecret(reference)
+		if err != nil {
+			return call, err
+		}
+		call.Grants.Secrets = append(call.Grants.Secrets, secret)
 	}
 	if command.Flags().Changed("input") {
 		call.Input, err = readInput(o.input)
@@ -92,7 +103,12 @@ func (a *app) renderRun(ctx context.Context, result *broker.Result) error {
 		if !quiet {
 			a.out.failure(result.Error, frames(result)...)
 		}
-		if result.Receipt != nil && (!quiet || a.out.stderrIsTerminal) {
+		if result.Error != nil && result.Receipt != nil {
+			a.noteRefusedHosts(result.Receipt.Observed.Hosts)
+		}
+		if result.Replayed {
+			a.out.note("not run again: the key's first run is %s, receipt %s; its output was not kept", result.State, result.Receipt.ID)
+		} else if result.Receipt != nil && (!quiet || a.out.stderrIsTerminal) {
 			a.out.note("%s, receipt %s", result.State, result.Receipt.ID)
 		}
 	})
@@ -106,6 +122,15 @@ func (a *app) printValue(value json.RawMessage) {
 		value = []byte(bare)
 	}
 	fmt.Fprintf(a.out.stdout, "%s\n", value)
+}
+
+// noteRefusedHosts explains a failure that the guest saw only as a 403.
+func (a *app) noteRefusedHosts(contacts []observe.Contact) {
+	for _, contact := range contacts[:min(len(contacts), 5)] {
+		if contact.Reason != "" {
+			a.out.note("%s %s: %s", contact.Destination, contact.Outcome, contact.Reason)
+		}
+	}
 }
 
 func brokenPipe(result *broker.Result) bool {

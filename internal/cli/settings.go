@@ -22,7 +22,8 @@ import (
 // given call by call.
 func settings() map[string]bool {
 	return map[string]bool{
-		"index-url": true, "insecure-registry": true,
+		"index-url": true, "insecure-registry": true, "trusted-key": true,
+		"trusted-root": false, "tuf-url": false, "tuf-root": false, "actor": false,
 		"output": false, "python": false, "runtime": false, "registry-mirror": false, "isolation": false,
 		"offline": false, "locked": false, "lockfile": false, "budget": false, "run-id": false, "thread-id": false,
 		"timeout": false, "memory": false, "pids": false, "cpus": false, "max-output": false,

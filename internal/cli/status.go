@@ -65,7 +65,7 @@ func runStatus(ctx context.Context, result *broker.Result) exitStatus {
 		return pastTime
 	case fault.Code(isolation.OutOfMemory):
 		return outOfMemory
-	case fault.ApprovalRequired, fault.PolicyDenied, fault.NotLocked:
+	case fault.ApprovalRequired, fault.PolicyDenied, fault.NotLocked, fault.BadSignature:
 		return refused
 	case fault.NoSuchSymbol:
 		return noSuchThing

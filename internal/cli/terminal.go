@@ -29,31 +29,33 @@ func inForeground(terminal *os.File) bool {
 	return err != nil || group == unix.Getpgrp()
 }
 
-// approver is --approve, or else the person at the terminal, if there is one.
-func (a *app) approver(b *broker.Broker, approved bool) broker.Approver {
-	if approved {
-		return b.Approve("flag")
-	}
-	if a.out.format != formatText || !a.out.stderrIsTerminal || !isTerminal(os.Stdin) || !inForeground(os.Stdin) {
+// canAsk reports whether a person is at the terminal.
+func (a *app) canAsk() bool {
+	return a.out.format == formatText && a.out.stderrIsTerminal && isTerminal(os.Stdin) && inForeground(os.Stdin)
+}
+
+// confirm fails unless the person says yes.
+func (a *app) confirm(ctx context.Context, question string) error {
+	_ = a.out.stdout.Flush()
+	fmt.Fprint(a.out.stderr, question, " [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		fmt.Fprintln(a.out.stderr)
+		return ctx.Err()
+	case answer := <-answers:
+		if answer != "y" && answer != "yes" {
+			return fault.New(fault.ApprovalRequired, "approval was declined")
+		}
 		return nil
 	}
-	return func(ctx context.Context, plan *broker.Plan) (*receipts.Approval, error) {
-		writePlan(a.out.stderr, plan)
-		fmt.Fprint(a.out.stderr, "Run it? [y/N] ")
-		answers := make(chan string, 1)
-		go func() {
-			line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-			answers <- strings.ToLower(strings.TrimSpace(line))
-		}()
-		select {
-		case <-ctx.Done():
-			fmt.Fprintln(a.out.stderr)
-			return nil, ctx.Err()
-		case answer := <-answers:
-			if answer != "y" && answer != "yes" {
-				return nil, fault.New(fault.ApprovalRequired, "approval was declined")
-			}
-			return b.Approve("prompt")(ctx, plan)
-		}
-	}
+}
+
+func (a *app) prompt(ctx context.Context, plan *broker.Plan) (*receipts.Approval, error) {
+	writePlan(a.out.stderr, plan)
+	return new(receipts.Approval), a.confirm(ctx, "Run it?")
 }

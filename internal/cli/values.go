@@ -49,9 +49,13 @@ func milliseconds(into *int64) parsed {
 		if _, err := strconv.ParseFloat(value, 64); err == nil {
 			value += "s"
 		}
-		duration, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(value, " ", "")))
+		value = strings.ToLower(strings.ReplaceAll(value, " ", ""))
+		if days, err := strconv.ParseUint(strings.TrimSuffix(value, "d"), 10, 16); err == nil {
+			value = fmt.Sprint(days*24, "h")
+		}
+		duration, err := time.ParseDuration(value)
 		if *into = duration.Milliseconds(); err != nil || *into <= 0 {
-			return errors.New("give a duration such as 30s or 5m")
+			return errors.New("give a duration such as 30s, 5m, 8h or 7d")
 		}
 		return nil
 	}

@@ -74,5 +74,14 @@ func Resolve(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
+// Locate is Resolve for a path that may not exist, which it then only makes absolute.
+func Locate(path string) string {
+	located, err := Resolve(path)
+	if err != nil {
+		located, _ = filepath.Abs(path)
+	}
+	return located
+}
+
 // Store is the content store of a home.
 func Store(dir string) *store.Store { return store.New(filepath.Join(dir, "store")) }

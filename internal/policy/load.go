@@ -50,11 +50,17 @@ type Text struct {
 	source []byte
 }
 
-// Read gives the default only if there is nothing at all at path.
-func Read(path string) (Text, error) {
+// OfHome gives the default only if there is nothing at all where a home's policy would be.
+func OfHome(home string) (Text, error) {
+	path := filepath.Join(home, FileName)
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return Text{builtIn, digest.FromString(Default), []byte(Default)}, nil
 	}
+	return Read(path)
+}
+
+// Read reads a policy that must exist.
+func Read(path string) (Text, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return Text{}, invalid("%w", err)

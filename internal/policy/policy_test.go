@@ -187,13 +187,13 @@ func TestRuleThatFailsDenies(t *testing.T) {
 
 func TestOnlyAnAbsentFileMeansTheDefault(t *testing.T) {
 	path := filepath.Join(t.TempDir(), FileName)
-	if read, err := Read(path); err != nil || read.Path != builtIn {
+	if read, err := OfHome(filepath.Dir(path)); err != nil || read.Path != builtIn {
 		t.Errorf("absent: %v", err)
 	}
 	if err := os.Symlink("moved", path); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Read(path); !fault.Is(err, fault.InvalidPolicy) {
+	if _, err := OfHome(filepath.Dir(path)); !fault.Is(err, fault.InvalidPolicy) {
 		t.Errorf("a dangling link: %v", err)
 	}
 	load(t, "\ufeff"+strings.ReplaceAll(Default, "\n", "\r\n"))

@@ -20,7 +20,7 @@ type Redactor struct {
 
 type pattern struct{ text, replacement []byte }
 
-// Add hides a value, also as JSON, URLs and base64 spell it.
+// Add hides a value, also as JSON, URLs, base64 and host names spell it.
 func (r *Redactor) Add(value, replacement string) {
 	for _, form := range forms(value) {
 		if form != "" && !slices.ContainsFunc(r.patterns, func(p pattern) bool { return string(p.text) == form }) {
@@ -36,7 +36,7 @@ func forms(value string) []string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)
 	inJSON := quoted.String()[1 : quoted.Len()-len("\"\n")]
-	all := []string{value, inJSON, asciiOnly(inJSON), url.QueryEscape(value), strings.ReplaceAll(url.QueryEscape(value), "+", "%20")}
+	all := []string{value, strings.ToLower(value), inJSON, asciiOnly(inJSON), url.QueryEscape(value), strings.ReplaceAll(url.QueryEscape(value), "+", "%20")}
 
 	// In base64 a value reads differently at each of three offsets, and its edges
 	// mix with their neighbours. What is left of a short one would match by chance.

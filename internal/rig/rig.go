@@ -36,7 +36,7 @@ func New(t testing.TB, binders ...binder.MetabolicBinder) *Rig {
 func In(t testing.TB, dir string, binders ...binder.MetabolicBinder) *Rig {
 	t.Helper()
 	content := home.Store(dir)
-	r, err := registry.New(registry.Config{Home: dir, Binders: binders, Backends: []registry.Backend{
+	r, err := registry.New(registry.Config{Home: dir, LocalUser: "test", Binders: binders, Backends: []registry.Backend{
 		{Name: "linux", Kind: workload.Linux, Backend: linux.New()},
 		{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(content.CacheDir("wasm"))},
 	}})
@@ -67,9 +67,9 @@ func TempDir(t testing.TB) string {
 
 // Call is an approved call of a locator, for a test to adjust.
 func Call(locator string, args ...string) registry.Call {
-	call := registry.Call{Target: registry.Target{Locator: locator}, Args: args, Actor: "test"}
+	call := registry.Call{Target: registry.Target{Locator: locator}, Args: args}
 	call.Approver = func(context.Context, *registry.Plan) (*receipts.Approval, error) {
-		return &receipts.Approval{Approver: "test", Method: "flag"}, nil
+		return new(receipts.Approval), nil
 	}
 	return call
 }

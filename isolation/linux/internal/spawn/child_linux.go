@@ -18,6 +18,7 @@ type cloneArgs struct {
 
 // child is one such process: it runs its script, then supervises if it is init.
 type child struct {
+	entry  func(*child) // first, for the assembly
 	args   cloneArgs
 	script *Script
 	init   *supervisor
@@ -25,7 +26,7 @@ type child struct {
 }
 
 func newChild(flags uint64, script *Script) *child {
-	c := &child{script: script, stack: make([]byte, 8<<10)}
+	c := &child{entry: enter, script: script, stack: make([]byte, 8<<10)}
 	base := uint64(uintptr(unsafe.Pointer(&c.stack[0])))
 	c.args = cloneArgs{
 		// The broker's signal handlers would run Go code. Compiled code loads a
@@ -37,12 +38,12 @@ func newChild(flags uint64, script *Script) *child {
 	return c
 }
 
-// clone starts c, which calls enter. It returns a pid or a negated errno.
+// clone starts c. It returns a pid or a negated errno.
 func clone(args *cloneArgs, c *child) int
 
 //go:nosplit
 //go:norace
-func enter(c *child) { //nolint:unused // called from assembly
+func enter(c *child) {
 	if c.script.run() && c.init != nil {
 		c.init.supervise()
 	}

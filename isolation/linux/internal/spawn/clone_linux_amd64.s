@@ -16,9 +16,12 @@ TEXT ·clone(SB), NOSPLIT|NOFRAME, $0-24
 	RET
 
 child:
-	// The call is indirect because the linker cannot know that this is a new stack.
-	SUBQ $16, SP
-	MOVQ R12, 0(SP)
-	LEAQ ·enter(SB), AX
-	CALL AX
+	// Call c.entry(c) as Go code would. The wrapper that a direct call goes through
+	// is instrumented by the race detector, which needs the runtime.
+	SUBQ  $16, SP
+	MOVQ  R12, AX
+	MOVQ  0(R12), DX
+	MOVQ  0(DX), BX
+	XORPS X15, X15
+	CALL  BX
 	UNDEF

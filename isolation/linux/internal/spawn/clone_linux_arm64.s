@@ -15,9 +15,11 @@ TEXT ·clone(SB), NOSPLIT|NOFRAME, $0-24
 	RET
 
 child:
-	// The call is indirect because the linker cannot know that this is a new stack.
+	// Call c.entry(c) as Go code would. The wrapper that a direct call goes through
+	// is instrumented by the race detector, which needs the runtime.
 	SUB  $32, RSP
-	MOVD R10, 8(RSP)
-	MOVD $·enter(SB), R0
-	CALL (R0)
+	MOVD R10, R0
+	MOVD 0(R10), R26
+	MOVD 0(R26), R1
+	CALL (R1)
 	UNDEF

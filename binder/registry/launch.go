@@ -1,0 +1,92 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/changes"
+	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/receipts"
+	"github.com/capbroker/capbroker/receipts/ledger"
+)
+
+// launch syncs the intent while the backend prepares the sandbox. It concludes the
+// attempt, unless the log finds its approval or its key taken.
+func (a *attempt) launch(ctx context.Context) {
+	job := a.plan.job()
+	access, err := openAccess(a.plan, job)
+	if err != nil {
+		a.fail(receipts.Rejected, err)
+		return
+	}
+	recorded := a.recordIntent()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	streams := connect(job, a.plan.call, a.plan.input, &access.redactor, stop)
+	before := changes.Before(job.Mounts)
+	admitted := false
+	job.Admit = func() error {
+		err := recorded()
+		if admitted = err == nil; admitted {
+			a.releaseStore()
+		}
+		return err
+	}
+	result, err := a.plan.backend.Run(ctx, job)
+	streams.flush()
+	switch logErr := recorded(); {
+	case errors.Is(logErr, ledger.ErrClaimed), fault.Is(logErr, fault.ApprovalRequired):
+		a.Receipt.Approval = nil
+		return
+	case logErr != nil:
+		err = fmt.Errorf("cannot record the intent: %w", logErr)
+	case err == nil && !admitted:
+		err = fault.New(fault.Backend, "backend %s did not wait to be admitted", a.plan.Isolation)
+	}
+
+	a.Receipt.Isolation, a.Receipt.Controls = a.plan.Isolation, result.Controls
+	if admitted {
+		a.Receipt.Observed.Files, a.Receipt.Observed.FilesOmitted = before.Changes()
+	}
+	switch {
+	case err == nil:
+		streams.record(a.Receipt)
+		a.conclude(result, streams, context.Cause(ctx))
+	case admitted && !errors.Is(err, isolation.ErrNotStarted):
+		a.fail(a.lostState(), err)
+	default:
+		a.fail(receipts.Failed, err)
+	}
+	access.settle(&a.Outcome)
+}
+
+// recordIntent starts to write the receipt that the run gets if this process dies.
+func (a *attempt) recordIntent() (wait func() error) {
+	intent := *a.Receipt
+	intent.Conclude(a.lostState(), receipts.Interrupted, intent.StartedAt)
+	intent.Isolation, intent.Error = a.plan.Isolation, "the broker died before the run's end was recorded"
+	written := inBackground(func() (*ledger.Ledger, error) {
+		log, err := a.openLog()
+		if err == nil {
+			err = log.Begin(&intent)
+		}
+		if voucher := a.registry.config.Voucher; err == nil && voucher != nil {
+			err = voucher.Accept(intent.Provenance)
+		}
+		return log, err
+	})
+	return func() error {
+		_, err := written()
+		return err
+	}
+}
+
+// lostState is the state of a launched run whose end is not established.
+func (a *attempt) lostState() receipts.State {
+	if a.plan.Grants.ChangesWorld() {
+		return receipts.Unknown
+	}
+	return receipts.Failed
+}

@@ -1,0 +1,122 @@
+package registry
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/internal/policy"
+	"github.com/capbroker/capbroker/receipts"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// Policy reads the home's policy afresh, so that an edit counts from the next question.
+func (r *Registry) Policy() (*policy.Policy, error) {
+	text, err := r.readPolicy()
+	if err != nil {
+		return nil, err
+	}
+	if last := r.lastPolicy.Load(); last != nil && last.Digest == text.Digest && last.Path == text.Path {
+		return last, nil
+	}
+	checked, err := policy.Check(text, perBuild{r.store})
+	if err == nil {
+		r.lastPolicy.Store(checked)
+	}
+	return checked, err
+}
+
+func (r *Registry) readPolicy() (policy.Text, error) {
+	if r.config.PolicyFile != "" {
+		return policy.Read(r.config.PolicyFile)
+	}
+	return policy.OfHome(r.config.Home)
+}
+
+// perBuild keeps memories apart from those of other builds, which may judge differently.
+type perBuild struct{ content binder.Content }
+
+func (m perBuild) Remember(key string, value []byte) error {
+	return m.content.Remember(key+thisBuild(), value)
+}
+
+func (m perBuild) Recall(key string) ([]byte, bool) { return m.content.Recall(key + thisBuild()) }
+
+func (r *Registry) actor(name string) policy.Actor {
+	name = cmp.Or(name, r.config.LocalUser)
+	return policy.Actor{Name: name, Local: name == r.config.LocalUser}
+}
+
+// mayBind asks about a target's source and its runtime's, before either is contacted.
+func (r *Registry) mayBind(target Target) (policy.Decision, workload.Origin, error) {
+	b, err := r.binderFor(target.Locator)
+	if err != nil {
+		return nil, workload.Origin{}, err
+	}
+	target.Locator = binder.Normalize(target.Locator)
+	origin := workload.Origin{Kind: workload.FromUnknown, Name: binder.Redact(target.Locator)}
+	if sourcer, ok := b.(binder.Sourcer); ok {
+		if origin, err = sourcer.Source(target); err != nil {
+			return nil, origin, err
+		}
+	}
+	rules, err := r.Policy()
+	if err != nil {
+		return nil, origin, err
+	}
+	decision, err := rules.Bind(r.actor(target.Actor), policy.Source{Origin: origin, Scheme: b.Info().Scheme})
+	if err != nil || target.Runtime == "" {
+		return decision, origin, err
+	}
+	ofRuntime, _, err := r.mayBind(Target{Locator: target.Runtime, Actor: target.Actor})
+	return append(decision, ofRuntime...), origin, err
+}
+
+// MayAudit fails unless policy lets an actor read the log.
+func (r *Registry) MayAudit(actor string) error {
+	rules, err := r.Policy()
+	if err != nil {
+		return err
+	}
+	decision, err := rules.Audit(r.actor(actor))
+	return cmp.Or(err, decision.Err())
+}
+
+func (r *Registry) mayApprove(approver, method string, seconds int64, call *receipts.Receipt) (policy.Decision, error) {
+	rules, err := r.Policy()
+	if err != nil {
+		return nil, err
+	}
+	approval := policy.Approval{Approver: r.actor(approver), Requester: r.actor(call.Actor), Method: method, Seconds: seconds}
+	return rules.Approve(approval, r.policyCall(call))
+}
+
+// policyCall comes from a receipt, so policy judges exactly what is recorded, and
+// judges a call alike when it is made and when it is approved later.
+func (r *Registry) policyCall(receipt *receipts.Receipt) policy.Call {
+	grants := authority.Grants{Mounts: receipt.Grants.Mounts, Net: receipt.Grants.Net, Secrets: receipt.Grants.Secrets, Env: map[string]string{}}
+	for _, name := range receipt.Grants.Env {
+		grants.Env[name] = ""
+	}
+	call := policy.Call{
+		Locator: receipt.Locator, Symbol: receipt.Symbol, BindingDigest: receipt.BindingDigest, Substrate: receipt.Substrate,
+		Source: policy.Source{Origin: receipt.Source}, Effects: effects(receipt.Authority, grants), Opaque: receipt.Authority.IsOpaque(),
+		Limits: receipt.Limits, Materials: receipt.Materials, Provenance: receipt.Provenance, Grants: grants,
+	}
+	if b, err := r.binderFor(receipt.Locator); err == nil {
+		call.Source.Scheme = b.Info().Scheme
+	}
+	for _, m := range receipt.Materials {
+		if m.Role == workload.Artifact {
+			call.Digest = m.Digest
+		}
+	}
+	return call
+}
+
+func effects(own authority.Authority, grants authority.Grants) []authority.Effect {
+	all := slices.Concat(own.Effects, grants.Effects())
+	slices.Sort(all)
+	return append([]authority.Effect{}, slices.Compact(all)...)
+}

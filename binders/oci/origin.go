@@ -1,0 +1,22 @@
+package oci
+
+import (
+	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/internal/home"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// Source is the repository that was asked for, whatever mirror serves it, or the file.
+func (*Binder) Source(req binder.Request) (workload.Origin, error) {
+	loc, err := parseLocator(req.Locator)
+	switch {
+	case err != nil:
+		return workload.Origin{}, err
+	case loc.path != "":
+		path, _ := loc.splitPath()
+		return workload.Origin{Kind: workload.FromFile, Name: home.Locate(path)}, nil
+	case loc.isLocal():
+		return workload.Origin{Kind: workload.FromFile, Name: loc.String()}, nil
+	}
+	return loc.ref.Origin(), nil
+}

@@ -1,0 +1,30 @@
+package wasm
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/home"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// Source is the file, URL or repository that a locator names.
+func (*Binder) Source(req binder.Request) (workload.Origin, error) {
+	loc, err := parseLocator(req.Locator)
+	switch {
+	case err != nil:
+		return workload.Origin{}, err
+	case loc.path != "":
+		return workload.Origin{Kind: workload.FromFile, Name: home.Locate(loc.path)}, nil
+	case loc.url == nil:
+		return loc.ref.Origin(), nil
+	case slices.Contains(strings.FieldsFunc(loc.url.Path, func(c rune) bool { return strings.ContainsRune(`/\;`, c) }), ".."):
+		// Servers differ on where that leads, so policy could not judge it.
+		return workload.Origin{}, fault.New(fault.Usage, "the locator's URL has a .. in its path").WithHint("give the path that it stands for")
+	}
+	host := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(loc.url.Host), ":443"), ".")
+	return workload.Origin{Kind: workload.FromURL, Name: loc.url.Scheme + "://" + host + path.Clean("/"+loc.url.Path), Host: host}, nil
+}
