@@ -116,7 +116,7 @@ func TestNothingOfThePackageRuns(t *testing.T) {
 	if listed := p.candidates(t); len(listed) != 1 || listed[0].Path != "trap.wanted" {
 		t.Errorf("got %+v", listed)
 	}
-	p.expect(t, map[string]string{"wanted": "trap:wanted", "wnated": "!trap.wanted"})
+	p.expect(t, map[string]string{"wanted": "trap:wanted", "wantde": "!trap.wanted"})
 }
 
 type noHelpers struct{ binder.Host }

@@ -42,7 +42,7 @@ func TestResolveRefuses(t *testing.T) {
 		"ping":                 "!nearest: shop._client.Client.ping",
 		"shop.txet.join":       "!nearest: shop.text",
 		"shop.lazy.defered":    "!nearest: shop.lazy.deferred",
-		"shop.forward.burried": `!has no "burried"`,
+		"shop.forward.buriedd": `!has no "buriedd"`,
 		"paint_x":              `!has no "paint_x"`,
 		"shop.unexported":      `!has no "unexported"`,
 		"shop.typing_only":     `!has no "typing_only"`,

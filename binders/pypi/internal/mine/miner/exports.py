@@ -13,7 +13,10 @@ from .module import Module
 from .values import Alias, Guess, Value
 
 # Tests and vendored code, anywhere below a top-level package. "test" is django's public API.
-ASIDE = r"\.(_*(tests|vendor|vendored|extern|externals|third_?party)|conftest|test_\w+|[a-z]\w*_test|__main__)(\.|$)"
+ASIDE = (
+    r"\.(_*(tests|vendor|vendored|extern|externals|third_?party)"
+    r"|conftest|test_\w+|[a-z]\w*_test|__main__)(\.|$)"
+)
 # Top-level names that wheels ship by accident.
 STRAY = r"(tests?|docs?|examples?|benchmarks?|setup|conftest|sitecustomize|__main__)(\.|$)"
 

@@ -4,6 +4,7 @@ Usage: truth.py PROJECT IN OUT. IN holds a JSON array of the paths that were lis
 """
 
 import contextlib
+import functools
 import importlib
 import importlib.metadata
 import inspect
@@ -12,15 +13,18 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from types import ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
 NOT_PUBLIC = (
     r"(^|\.)(_|(tests|conftest|setup|vendor|vendored|externals?|extern|internal)(\.|$)|test_|\w+_test$)"
 )
 ABSENT = object()
+# isinstance would wake lazy objects, which may raise.
+ROUTINES = (FunctionType, BuiltinFunctionType, MethodDescriptorType, classmethod, staticmethod)
 
 
+@functools.cache  # a failed import is otherwise tried again
 def load(name: str) -> Any:
     with contextlib.suppress(BaseException):
         return importlib.import_module(name)
@@ -40,7 +44,7 @@ def follow(path: str, modules: set[str]) -> Any:
             found = load(".".join(parts[:cut]))
             for part in parts[cut:]:
                 owner, found = found, member(found, part)
-            readable = isinstance(owner, type) and hasattr(
+            readable = issubclass(type(owner), type) and hasattr(
                 type(inspect.getattr_static(owner, part, 0)), "__get__"
             )
             if callable(found) or readable:
@@ -79,8 +83,8 @@ def main(project: str, listed_file: str, out_file: str) -> None:
         if isinstance(module, ModuleType):
             real.update((f"{name}.{symbol}", value) for symbol, value in public(module, tops))
     for path, value in real.items():
-        for name, method in vars(value).items() if isinstance(value, type) else ():
-            if name[0] != "_" and inspect.isroutine(method):
+        for name, method in vars(value).items() if issubclass(type(value), type) else ():
+            if name[0] != "_" and issubclass(type(method), ROUTINES):
                 methods.setdefault(id(method), f"{path}.{name}")
     reached = {path: follow(path, modules) for path in listed}
     covered = {id(value) for value in reached.values()}
