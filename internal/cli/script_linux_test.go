@@ -44,6 +44,14 @@ def pair(a, b):
 
 def fail(message):
     raise ValueError(message)
+
+def leak():
+    import os
+    token = os.environ["T"]
+    for letter in token:
+        os.write(2, letter.encode())
+    open("/out/" + token, "w").close()
+    raise KeyError(token)
 `
 
 func TestScripts(t *testing.T) {
@@ -73,6 +81,11 @@ func TestScripts(t *testing.T) {
 			"json":  jsonField,
 			"move-tag": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Value("registry").(*imagetest.Registry).Push(t, "library/guest:1", guestImage(t, args[0]))
+			},
+			"never-asked": func(ts *testscript.TestScript, _ bool, args []string) {
+				if asked := fmt.Sprint(ts.Value("registry").(*imagetest.Registry).Requests()); strings.Contains(asked, args[0]) {
+					ts.Fatalf("the registry was asked for %s", asked)
+				}
 			},
 			"stop-registry": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Value("registry").(*imagetest.Registry).Stop()

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -36,6 +37,9 @@ func run(command string, args []string) (err error) {
 	case "warn":
 		fmt.Fprintln(os.Stderr, strings.Join(args, " "))
 	case "cat":
+		if slices.Contains(args, "announce") {
+			fmt.Println("reading")
+		}
 		_, err = io.Copy(os.Stdout, os.Stdin)
 	case "exit":
 		os.Exit(number(args[0]))
