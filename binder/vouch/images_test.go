@@ -106,7 +106,12 @@ func TestSignaturesAreFoundInEveryPlaceWithThePullsLogin(t *testing.T) {
 				r.Intercept(func(w http.ResponseWriter, req *http.Request, next http.Handler) {
 					imagetest.TokenAuth(false)(w, req, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { serve(w, req, next) }))
 				})
-				newSite(t).expect(asks(c.scheme+r.Push(t, "tool:1", c.pushed)), observe.Verified)
+				s, locator := newSite(t), c.scheme+r.Push(t, "tool:1", c.pushed)
+				s.expect(asks(locator), observe.Verified)
+				if logins := strings.Count(strings.Join(r.Requests(), " "), "/token"); logins != 1 {
+					t.Errorf("%d logins, want only the pull's", logins)
+				}
+				s.expectOf(refreshes(locator), s.bind(asks(locator)), observe.Verified)
 			})
 		}
 	}

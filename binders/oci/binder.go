@@ -23,7 +23,7 @@ type Options struct {
 	InsecureRegistries []string
 }
 
-// Binder is a binder.MetabolicBinder and a binder.Stamper.
+// Binder is a binder.MetabolicBinder, a binder.Stamper and a binder.Attester.
 type Binder struct {
 	mirror     string
 	registries *ociclient.Client

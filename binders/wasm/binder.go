@@ -27,7 +27,7 @@ type Options struct {
 	InsecureRegistries []string
 }
 
-// Binder is a binder.MetabolicBinder, a binder.Stamper and a binder.Miner.
+// Binder is a binder.MetabolicBinder, a binder.Stamper, a binder.Miner and a binder.Attester.
 type Binder struct {
 	mirror     string
 	registries *ociclient.Client

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -41,8 +42,7 @@ func (r *Repository) Attestations(ctx context.Context, subjects []workload.Mater
 			func(ctx context.Context) ([]signature, error) { return r.signatures(ctx, tagOf(d)+".sig", d) },
 			func(ctx context.Context) ([]signature, error) { return r.signatures(ctx, tagOf(d)+".att", d) })
 	}
-	// Otherwise each search would wait its turn at a handshake that fails.
-	if _, err := r.connect(ctx); err != nil {
+	if err := r.followPull(ctx); err != nil {
 		return nil, err
 	}
 	lists, err := each(ctx, searches, func(ctx context.Context, search func(context.Context) ([]signature, error)) ([]signature, error) {
@@ -64,6 +64,18 @@ func (r *Repository) Attestations(ctx context.Context, subjects []workload.Mater
 	return each(ctx, readable, r.attestation)
 }
 
+// followPull connects once for all searches. Just after a pull it takes over that
+// session, which saves a handshake and a second call of a credential helper.
+func (r *Repository) followPull(ctx context.Context) error {
+	if pull, found := r.client.pulls.LoadAndDelete(r.ref.Name()); found && time.Since(pull.(*session).began) < time.Minute {
+		r.mu.Lock()
+		r.session = pull.(*session)
+		r.mu.Unlock()
+	}
+	_, err := r.connect(ctx)
+	return err
+}
+
 func (r *Repository) tooManySignatures() error {
 	return fault.New(fault.TooLarge, "the signatures in %s pass the limits: %d of them, %d MiB each, %d MiB in all",
 		r.ref.Name(), maxSignatures, fetch.MaxAttestation>>20, maxSignatureBytes>>20)
@@ -77,7 +89,9 @@ func (r *Repository) bundles(ctx context.Context, subject digest.Digest) ([]sign
 	// Some registries list a referrer with no type, or with that of its empty config.
 	referrers = slices.DeleteFunc(referrers, func(referrer ocispec.Descriptor) bool {
 		kind := referrer.ArtifactType
-		return CheckDigest(referrer.Digest, fault.Integrity) != nil || kind != "" && kind != ocispec.MediaTypeEmptyJSON && !strings.HasPrefix(kind, bundleType)
+		mayBeSignature := kind == "" || kind == ocispec.MediaTypeEmptyJSON ||
+			strings.HasPrefix(kind, bundleType) || kind == "application/vnd.dev.cosign.artifact.sig.v1+json"
+		return !mayBeSignature || !ValidDigest(referrer.Digest)
 	})
 	if len(referrers) > maxSignatures {
 		return nil, r.tooManySignatures()

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
@@ -28,6 +29,8 @@ type Options struct {
 type Client struct {
 	options Options
 	http    func() (*http.Client, error)
+	// pulls has each repository's latest session, for a look-up of signatures to take over.
+	pulls sync.Map
 }
 
 // New does no work until a repository is read.
@@ -58,6 +61,7 @@ type session struct {
 	endpoint
 	login login
 	http  *http.Client
+	began time.Time
 }
 
 func (r *Repository) connect(ctx context.Context) (*session, error) {
@@ -95,7 +99,8 @@ func (r *Repository) connect(ctx context.Context) (*session, error) {
 		}
 		return nil, s.explain(err)
 	}
-	r.session = s
+	r.session, s.began = s, time.Now()
+	r.client.pulls.Store(r.ref.Name(), s)
 	return s, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
 	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
+	protorekor "github.com/sigstore/protobuf-specs/gen/pb-go/rekor/v1"
 	"github.com/sigstore/sigstore-go/pkg/bundle"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -51,6 +52,9 @@ func malformed(err error) error {
 }
 
 func newClaim(decoded *protobundle.Bundle, subject digest.Digest) (claim, error) {
+	if material := decoded.GetVerificationMaterial(); material != nil {
+		material.TlogEntries = slices.DeleteFunc(material.TlogEntries, isUnreadable)
+	}
 	checked, err := bundle.NewBundle(decoded)
 	if errors.Is(err, bundle.ErrUnsupportedMediaType) {
 		return claim{}, undecided("a bundle has the media type %.80q, and only Sigstore's 0.1 to 0.3 are read", decoded.GetMediaType())
@@ -63,6 +67,13 @@ func newClaim(decoded *protobundle.Bundle, subject digest.Digest) (claim, error)
 		return claim{}, malformed(err)
 	}
 	return claim{bundle: checked, certificate: content.Certificate(), subject: subject}, nil
+}
+
+// isUnreadable is true of the kinds of log entry, older or newer, that
+// sigstore-go cannot check. They prove nothing, but make no signature bad.
+func isUnreadable(entry *protorekor.TransparencyLogEntry) bool {
+	kind := entry.GetKindVersion().GetKind() + " " + entry.GetKindVersion().GetVersion()
+	return !slices.Contains([]string{"hashedrekord 0.0.1", "hashedrekord 0.0.2", "dsse 0.0.1", "intoto 0.0.2"}, kind)
 }
 
 // checkSubject needs no trust: a signature of something else is bad, whoever made it.

@@ -100,10 +100,6 @@ func cosignLogEntry(text []byte) (*protorekor.TransparencyLogEntry, error) {
 	if err := errors.Join(err, json.Unmarshal(logged.Payload.Body, &body)); err != nil {
 		return nil, malformed(err)
 	}
-	// Older releases of cosign wrote these, and sigstore-go cannot check them.
-	if body.Kind == "rekord" || body.Kind == "intoto" && body.APIVersion == "0.0.1" {
-		return nil, undecided("a signature's log entry is of the retired kind %s", body.Kind)
-	}
 	return &protorekor.TransparencyLogEntry{
 		LogIndex:          logged.Payload.LogIndex,
 		LogId:             &protocommon.LogId{KeyId: logID},

@@ -107,7 +107,8 @@ func TestKeylessSignatures(t *testing.T) {
 		expect(t, name+", backdated", trust, observe.Invalid, encode(by, content, backdated))
 		expect(t, name+" of other bytes", trust, observe.Invalid, encode(by, []byte("other"), intact))
 		expect(t, name+" of other bytes, with no root", provenance.Trust{}, observe.Invalid, encode(by, []byte("other"), intact))
-		expect(t, name+" without the CT proof", trustIn(t, sigstore.RootWithCTLog()), observe.Invalid, good)
+		expect(t, name+" without the CT proof", trustIn(t, sigstore.RootWithCTLog()), observe.Unavailable, good)
+		expect(t, name+", forged, without the CT proof", trustIn(t, sigstore.RootWithCTLog()), observe.Invalid, encode(by, content, signature.Forged))
 		expect(t, name+" from another Sigstore", trust, observe.Unavailable, encode(otherSigstore.As(author), content, intact))
 		expect(t, name+" with no root", provenance.Trust{}, observe.Unavailable, good)
 	}
@@ -152,6 +153,20 @@ func TestAnUnloggedCertificateProvesNothing(t *testing.T) {
 	unlogged := sigstore.As(author).Sign(content)
 	unlogged.VerificationMaterial.TlogEntries = nil
 	expect(t, "unlogged", trustIn(t, sigstore.Root), observe.Unavailable, bundled(unlogged.JSON()))
+	retired := sigstore.As(author).Attest("", subject)
+	retired.VerificationMaterial.TlogEntries[0].KindVersion.Kind = "intoto"
+	expect(t, "a retired kind of entry", trustIn(t, sigstore.Root), observe.Unavailable, bundled(retired.JSON()))
+}
+
+func TestRekor2EntriesAreDatedByATimestampAuthority(t *testing.T) {
+	trust, tiled := trustIn(t, sigstore.Root), sigstore.AttestInRekor2(author, subject)
+	expect(t, "good", trust, observe.Verified, bundled(tiled.JSON()))
+	tiled.VerificationMaterial.TlogEntries[0].InclusionProof.RootHash[0] ^= 1
+	tiled.VerificationMaterial.TlogEntries[0].InclusionProof.Hashes = [][]byte{make([]byte, 32)}
+	expect(t, "a false proof", trust, observe.Invalid, bundled(tiled.JSON()))
+	tiled = sigstore.AttestInRekor2(author, subject)
+	tiled.VerificationMaterial.TimestampVerificationData = nil
+	expect(t, "undated", trust, observe.Unavailable, bundled(tiled.JSON()))
 }
 
 func TestAWheelsAttestationMustNameIt(t *testing.T) {

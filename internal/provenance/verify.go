@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	protorekor "github.com/sigstore/protobuf-specs/gen/pb-go/rekor/v1"
 	"github.com/sigstore/sigstore-go/pkg/root"
 	"github.com/sigstore/sigstore-go/pkg/verify"
 
@@ -68,25 +67,51 @@ func (c claim) verifyKeyless(trusted *Root) (observe.Signer, error) {
 	if !slices.ContainsFunc(material.FulcioCertificateAuthorities(), c.issuedBy) {
 		return observe.Signer{}, undecided("its certificate is from %.100q, an authority outside the trust root", c.certificate.Issuer)
 	}
-	options := []verify.VerifierOption{verify.WithObserverTimestamps(1)}
-	if logs := material.RekorLogs(); len(logs) > 0 {
-		inKnownLog := func(entry *protorekor.TransparencyLogEntry) bool {
-			return logs[hex.EncodeToString(entry.GetLogId().GetKeyId())] != nil
-		}
-		if !slices.ContainsFunc(c.bundle.GetVerificationMaterial().GetTlogEntries(), inKnownLog) {
-			return observe.Signer{}, undecided("its signature is in no transparency log of the trust root")
-		}
-		options = append(options, verify.WithTransparencyLog(1))
-	}
-	if len(material.CTLogs()) > 0 {
-		options = append(options, verify.WithSignedCertificateTimestamps(1))
-	}
-	result, err := c.check(material, verify.WithoutIdentitiesUnsafe(), options...)
+	options, err := c.witnesses(material)
 	if err != nil {
+		return observe.Signer{}, err
+	}
+	check := func(more ...verify.VerifierOption) (*verify.VerificationResult, error) {
+		return c.check(material, verify.WithoutIdentitiesUnsafe(), slices.Concat(options, more)...)
+	}
+	var transparency []verify.VerifierOption
+	if len(material.CTLogs()) > 0 {
+		transparency = append(transparency, verify.WithSignedCertificateTimestamps(1))
+	}
+	result, err := check(transparency...)
+	if err != nil {
+		// The authority signed the certificate as it is, so a proof that it lacks is no forgery.
+		if _, err = check(); err == nil {
+			err = undecided("its certificate is in no certificate transparency log of the trust root")
+		}
 		return observe.Signer{}, err
 	}
 	subject := result.Signature.Certificate
 	return observe.Signer{Issuer: subject.Issuer, Identity: subject.SubjectAlternativeName, TrustRoot: trusted.digest}, nil
+}
+
+// witnesses says what must show that the signature was published, and when it
+// was made. It fails if the signature's witnesses are strangers to the root.
+func (c claim) witnesses(material *root.TrustedRoot) ([]verify.VerifierOption, error) {
+	options, logs := []verify.VerifierOption{verify.WithObserverTimestamps(1)}, material.RekorLogs()
+	var logged, dated bool
+	for _, entry := range c.bundle.GetVerificationMaterial().GetTlogEntries() {
+		if logs[hex.EncodeToString(entry.GetLogId().GetKeyId())] != nil {
+			logged, dated = true, dated || entry.GetInclusionPromise() != nil
+		}
+	}
+	if len(logs) > 0 {
+		if !logged {
+			return nil, undecided("its signature has no readable entry in a transparency log of the trust root")
+		}
+		options = append(options, verify.WithTransparencyLog(1))
+	}
+	if !dated {
+		if stamps, _, _ := verify.VerifySignedTimestamp(c.bundle, material); len(stamps) == 0 {
+			return nil, undecided("its signature has no timestamp from an authority of the trust root")
+		}
+	}
+	return options, nil
 }
 
 // issuedBy only tells another Sigstore's signature from a bad one of ours.

@@ -90,6 +90,21 @@ func (k keyless) material(entity *ca.TestEntity, kind string) *protobundle.Verif
 		Body: entry.GetCanonicalizedBody(), IntegratedTime: entry.GetIntegratedTime(),
 		LogIndex: entry.GetLogIndex(), LogID: must(k.virtual.RekorLogID()),
 	}))}
+	return materialOf(entity, entry)
+}
+
+// AttestInRekor2 attests with a tiled log, which leaves the time to a timestamp authority.
+func (s *Sigstore) AttestInRekor2(identity string, subject digest.Digest) Signature {
+	text := statement("", subject)
+	entity := must(s.virtual.AttestHashedRekordV2(identity, Issuer, text))
+	material := materialOf(entity, must(entity.TlogEntries())[0].TransparencyLogEntry())
+	material.TimestampVerificationData = &protobundle.TimestampVerificationData{
+		Rfc3161Timestamps: []*protocommon.RFC3161SignedTimestamp{{SignedTimestamp: must(entity.Timestamps())[0]}},
+	}
+	return ofStatement(material, text, must(entity.SignatureContent()).Signature())
+}
+
+func materialOf(entity *ca.TestEntity, entry *protorekor.TransparencyLogEntry) *protobundle.VerificationMaterial {
 	certificate := &protocommon.X509Certificate{RawBytes: must(entity.VerificationContent()).Certificate().Raw}
 	return &protobundle.VerificationMaterial{
 		Content:     &protobundle.VerificationMaterial_Certificate{Certificate: certificate},
