@@ -23,10 +23,11 @@ type Options struct {
 	Python string
 }
 
-// Binder is a binder.MetabolicBinder, a binder.Stamper and a binder.Miner.
+// Binder is a binder.MetabolicBinder, a binder.Stamper, a binder.Miner and a binder.Attester.
 type Binder struct {
-	options Options
-	clients clients
+	options   Options
+	clients   clients
+	sightings sightings
 }
 
 // New makes a Binder. It reads no setting and no file until it is used.

@@ -28,6 +28,7 @@ type job struct {
 	shelf   *shelf
 	memory  memory
 	runtime *cpython.Runtime
+	seen    *sightings
 
 	// guessed are the projects of which a wheel was installed early.
 	guessed  map[string]bool
@@ -60,7 +61,7 @@ func (b *Binder) newJob(ctx context.Context, req binder.Request, host binder.Hos
 		return b.connect(settings)
 	}
 	return &job{
-		req: req, host: host, loc: loc, pinned: pinned, guessed: map[string]bool{},
+		req: req, host: host, loc: loc, pinned: pinned, guessed: map[string]bool{}, seen: &b.sightings,
 		shelf:  &shelf{ctx: ctx, host: host, client: sync.OnceValues(connect), slots: make(chan struct{}, maxDownloads)},
 		memory: memory{host, indexesKey(settings)},
 	}, nil
@@ -176,6 +177,9 @@ func (j *job) gather(ctx context.Context, chosen []resolve.Choice) ([]*examined,
 }
 
 func (j *job) land(ctx context.Context, file simple.File) (*examined, error) {
+	if file.Listed() {
+		j.seen.add(j.memory.indexes, file)
+	}
 	isRoot := file.Name == j.loc.Name
 	if j.req.Describe && !isRoot && file.Digest != "" {
 		if remote, err := j.shelf.peek(ctx, file, describeSize); remote != nil || err != nil {

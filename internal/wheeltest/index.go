@@ -86,6 +86,9 @@ func (x *Index) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case "/files/" + file.Filename():
 			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(file.content))
 			return
+		case "/files/" + file.Filename() + ".provenance":
+			_, _ = w.Write(file.Provenance)
+			return
 		case "/files/" + file.Filename() + ".metadata":
 			if x.Metadata {
 				_, _ = w.Write([]byte(file.Metadata()))
@@ -111,6 +114,9 @@ func (x *Index) writeHTML(w http.ResponseWriter, page []listed) {
 	for _, file := range page {
 		fmt.Fprintf(&anchors, `<a href="%s#sha256=%s" data-requires-python="%s"`,
 			file.link(), file.sha256(), html.EscapeString(file.RequiresPython))
+		if file.Provenance != nil {
+			fmt.Fprintf(&anchors, ` data-provenance="%s.provenance"`, file.link())
+		}
 		if file.Yanked {
 			anchors.WriteString(` data-yanked=""`)
 		}
@@ -126,10 +132,14 @@ func (x *Index) writeHTML(w http.ResponseWriter, page []listed) {
 func (x *Index) writeJSON(w http.ResponseWriter, page []listed) {
 	var files []map[string]any
 	for _, file := range page {
+		var provenance any
+		if file.Provenance != nil {
+			provenance = file.link() + ".provenance"
+		}
 		files = append(files, map[string]any{
 			"filename": file.Filename(), "url": file.link(), "size": len(file.content),
 			"hashes": map[string]string{"sha256": file.sha256()}, "requires-python": file.RequiresPython,
-			"yanked": file.Yanked, "core-metadata": x.Metadata,
+			"yanked": file.Yanked, "core-metadata": x.Metadata, "provenance": provenance,
 		})
 	}
 	w.Header().Set("Content-Type", "application/vnd.pypi.simple.v1+json")

@@ -32,6 +32,8 @@ type Wheel struct {
 	Scripts map[string]string
 	// Yanked is how an Index lists it.
 	Yanked bool
+	// Provenance is the PEP 740 object that an Index serves for it, if any.
+	Provenance []byte
 }
 
 func (w Wheel) version() string { return cmp.Or(w.Version, "1.0") }

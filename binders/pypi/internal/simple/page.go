@@ -28,6 +28,7 @@ type File struct {
 
 	page           *url.URL
 	link           string
+	provenance     string
 	hasMetadata    bool
 	metadataDigest digest.Digest
 }
@@ -42,6 +43,7 @@ type link struct {
 	Hashes         hashes `json:"hashes"`
 	Size           int64  `json:"size"`
 	RequiresPython string `json:"requires-python"`
+	Provenance     string `json:"provenance"`
 	// Yanked is a boolean, or the reason.
 	Yanked any `json:"yanked"`
 	// Each is a boolean, or the hashes of the .metadata file.
@@ -75,7 +77,7 @@ func wheels(links []link, project string, page *url.URL) []File {
 		}
 		f := File{
 			Identity: identity, Digest: sha256Digest(l.Hashes.SHA256), Size: l.Size,
-			RequiresPython: l.RequiresPython, Yanked: isSet(l.Yanked), page: page, link: l.URL,
+			RequiresPython: l.RequiresPython, Yanked: isSet(l.Yanked), page: page, link: l.URL, provenance: l.Provenance,
 		}
 		if l.Metadata == nil {
 			l.Metadata = l.OldMetadata
@@ -144,7 +146,7 @@ func parseHTML(body []byte) (links []link, base string, err error) {
 func anchor(attributes map[string]string) link {
 	address, fragment, _ := strings.Cut(strings.TrimSpace(attributes["href"]), "#")
 	escaped, _, _ := strings.Cut(address, "?")
-	l := link{URL: address, RequiresPython: attributes["data-requires-python"]}
+	l := link{URL: address, RequiresPython: attributes["data-requires-python"], Provenance: attributes["data-provenance"]}
 	l.Filename, _ = url.PathUnescape(path.Base(escaped)) // a bad escape leaves no name
 	parameters, _ := url.ParseQuery(fragment)
 	l.Hashes.SHA256 = parameters.Get("sha256")
