@@ -3,13 +3,16 @@ package broker
 import (
 	"cmp"
 	"io"
+	"maps"
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/binder/vouch"
+	"github.com/capbroker/capbroker/binders/native"
 	"github.com/capbroker/capbroker/binders/oci"
 	"github.com/capbroker/capbroker/binders/pypi"
 	"github.com/capbroker/capbroker/binders/wasm"
@@ -73,15 +76,19 @@ func Open(config Config) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{config: config, actor: localUser(), store: home.Store(config.Home)}
+	builtins := native.Functions()
+	maps.Copy(builtins, workflowBuiltins())
 	b.backends = []registry.Backend{
 		{Name: "linux", Kind: workload.Linux, Backend: linux.New()},
 		{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(b.store.CacheDir("wasm"))},
+		{Name: "builtin", Kind: workload.Builtin, Backend: builtins},
 	}
-	binders := append([]binder.MetabolicBinder{
+	binders := slices.Concat([]binder.MetabolicBinder{
 		pypi.New(pypi.Options{Indexes: config.Indexes, Python: config.Python}),
 		oci.New(oci.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
 		wasm.New(wasm.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
-	}, config.Binders...)
+		native.New(builtins),
+	}, workflowBinders(), config.Binders)
 	b.registry, err = registry.New(registry.Config{
 		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: binders, Backends: b.backends, Track: config.Track,
 		Voucher: vouch.New(vouch.Options{
