@@ -22,6 +22,11 @@ when { context.approved };
 permit (principal, action == Action::"run", resource is Mount)
 when { context.approved && resource.path like "/home/me/projects/*" };
 
+// A program of this machine runs only if a rule names it.
+@id("allowed-binaries")
+permit (principal, action == Action::"bind", resource is Binary)
+when { [Binary::"git", Binary::"jq"].contains(resource) };
+
 @id("no-keys")
 forbid (principal, action == Action::"run", resource is Mount)
 when { resource.path like "*/.ssh*" || resource.path like "*/.aws*" || resource.path like "*/.gnupg*" || resource.path == "/home/me" };

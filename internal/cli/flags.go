@@ -6,17 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/broker/callflags"
 )
 
 // targetFlags are for every command that binds a locator.
 func (a *app) targetFlags(command *cobra.Command, target *broker.Target) {
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&target.Runtime, "runtime", "", "`LOCATOR` of the image that holds the interpreter (default: this machine's Python)")
-	flags.StringVar(&target.Platform, "platform", "", "`OS/ARCH` to bind for (default: Linux on this CPU)")
-	flags.BoolVar(&target.NoDeps, "no-deps", false, "bind the wheel without its dependencies")
+	callflags.Content(flags, target)
 	flags.BoolVar(&target.Refresh, "refresh", false, "resolve the locator again, however recently it was resolved")
 	flags.BoolVar(&target.Offline, "offline", false, "use only what is stored, however long ago it was resolved")
 	flags.StringVar(&a.config.LockFile, "lockfile", "", "the lock `FILE` (default: the nearest cap.lock)")
@@ -42,15 +40,13 @@ func lockedFlag(command *cobra.Command, target *broker.Target) {
 }
 
 func symbolFlag(command *cobra.Command, target *broker.Target) {
-	command.Flags().StringVar(&target.Symbol, "symbol", "", "the function or export to call: a bare `NAME` or a dotted path")
+	callflags.Symbol(command.Flags(), target)
 }
 
 // callOptions are the arguments that run and plan share.
 type callOptions struct {
-	broker.Call
+	callflags.Terms
 	input string
-	// env and secrets are parsed later, as a flag's error would quote them.
-	env, secrets []string
 }
 
 func (a *app) callFlags(command *cobra.Command) *callOptions {
@@ -59,25 +55,7 @@ func (a *app) callFlags(command *cobra.Command) *callOptions {
 	symbolFlag(command, &o.Target)
 	flags.StringVar(&o.input, "input", "", "a function's input, or a command's stdin: `JSON`, @FILE, or - for stdin")
 	flags.BoolVar(&o.Approve, "approve", false, "approve unknown effects and the grants")
-
-	flags.Func("mount", "grant a file or folder, as `HOST:GUEST[:rw]`", func(value string) error {
-		mount, err := parseMount(value)
-		o.Grants.Mounts = append(o.Grants.Mounts, mount)
-		return err
-	})
-	flags.Func("net", "let the guest reach `HOST[:PORT]` through the broker's proxy (default ports: 80 and 443)", func(value string) error {
-		to, err := authority.ParseDestination(value)
-		o.Grants.Net = append(o.Grants.Net, to)
-		return err
-	})
-	flags.StringArrayVar(&o.secrets, "secret", nil, "give a secret as `NAME=env:VAR|file:PATH[@HOST]`; with @HOST, only that host gets the value")
-	flags.StringArrayVar(&o.env, "env", nil, "set a variable in the guest, as `K=V`")
-
-	flags.Var(milliseconds(&o.Limits.TimeoutMillis), "timeout", "stop the guest after this `DURATION` (default 120s)")
-	flags.Var(size(&o.Limits.MemoryBytes, 1), "memory", "the guest's memory `SIZE` (default 512MiB)")
-	flags.Var(positive(&o.Limits.Pids), "pids", "the `NUMBER` of its processes and threads (default 64)")
-	flags.Var(positive(&o.Limits.CPUs), "cpus", "the `NUMBER` of CPUs that it may keep busy (default 1)")
-	flags.Var(size(&o.Limits.OutputBytes, 1), "max-output", "stop it after this `SIZE` of output (default: none, or 256MiB if held for JSON)")
+	o.Declare(flags)
 
 	choice(command, flags, &o.Isolation, "isolation", "", "the backend", "auto", "linux", "wasi")
 	flags.StringVar(&o.IdempotencyKey, "idempotency-key", "", "run at most once for this `KEY`; a repeat returns the first receipt")

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
@@ -49,24 +48,10 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (o *callOptions) call(command *cobra.Command, args []string) (call broker.Call, err error) {
-	call = o.Call
+	if call, err = o.Parsed(); err != nil {
+		return call, err
+	}
 	call.Locator, call.Args = args[0], args[1:]
-	call.Grants.Env = map[string]string{}
-	for _, pair := range o.env {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			// The text is not quoted: it may be a secret whose name was forgotten.
-			return call, fault.New(fault.Usage, "an --env has no =").WithHint(`write --env NAME=VALUE; to pass one of your own, --env NAME="$NAME"`)
-		}
-		call.Grants.Env[name] = value
-	}
-	for _, reference := range o.secrets {
-		secret, err := authority.ParseSecret(reference)
-		if err != nil {
-			return call, err
-		}
-		call.Grants.Secrets = append(call.Grants.Secrets, secret)
-	}
 	if command.Flags().Changed("input") {
 		call.Input, err = readInput(o.input)
 	}

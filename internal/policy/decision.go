@@ -61,15 +61,21 @@ func (d Decision) Denials() (errs []error) {
 		if f.Answer == Allow || f.Answer == NeedsApproval {
 			continue
 		}
-		why := "no rule permits it"
-		if len(f.Rules) > 0 {
+		why, hint := "no rule permits it", "`cap policy explain` shows each rule's part; only a change of policy can allow it"
+		const begin = "; `cap policy default` prints rules to start $CAP_HOME/policy.cedar from"
+		switch {
+		case slices.Contains(f.Rules, floorUnnamed):
+			why = "a caller that is not the local user needs a rule that names it"
+		case slices.Contains(f.Rules, floorBinary):
+			why = "it is not among the allowed_binaries"
+			hint = `name it in a rule such as: permit (principal, action == Action::"bind", resource == Binary::"git")` + begin
+		case slices.Contains(f.Rules, floorOutside):
+			why = "it is outside the working folder, and no rule names it"
+			hint = `name it in a rule such as: permit (principal, action, resource is Mount) when { resource.path like "/data/*" }` + begin
+		case len(f.Rules) > 0:
 			why = fmt.Sprint("see ", strings.Join(f.Rules, ", "))
 		}
-		if slices.Contains(f.Rules, floorUnnamed) {
-			why = "a caller that is not the local user needs a rule that names it"
-		}
-		errs = append(errs, fault.New(fault.PolicyDenied, "policy denies %s: %s", f.What, why).
-			WithHint("`cap policy explain` shows each rule's part; only a change of policy can allow it"))
+		errs = append(errs, fault.New(fault.PolicyDenied, "policy denies %s: %s", f.What, why).WithHint("%s", hint))
 	}
 	return errs
 }

@@ -1,9 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cedar-policy/cedar-go"
 )
@@ -13,6 +15,8 @@ const (
 	floorPrefix  = "floor:"
 	FloorOpaque  = floorPrefix + "opaque-effects"
 	floorUnnamed = floorPrefix + "not-named"
+	floorBinary  = floorPrefix + "allowed-binaries"
+	floorOutside = floorPrefix + "outside-the-project"
 )
 
 // verdict is Cedar's answer to one request.
@@ -20,6 +24,8 @@ type verdict struct {
 	allowed bool
 	// rules are the permits that allowed it, or the forbids that did not.
 	rules []string
+	// certain says that a permit holds however the unknown facts turn out.
+	certain bool
 }
 
 func (r *rules) ask(actor Actor, action string, about resource, context map[string]any, others ...Actor) verdict {
@@ -28,10 +34,14 @@ func (r *rules) ask(actor Actor, action string, about resource, context map[stri
 	for _, a := range append(others, actor) {
 		entities[a.entity().UID] = a.entity()
 	}
-	allowed, diagnostic := cedar.Authorize(r.PolicyMap, entities, cedar.Request{
+	request := cedar.Request{
 		Principal: actor.entity().UID, Action: cedar.NewEntityUID("Action", cedar.String(action)), Resource: target.UID, Context: record(context),
-	})
-	v := verdict{allowed: bool(allowed), rules: []string{}}
+	}
+	if r.hopeful {
+		return r.hope(entities, request)
+	}
+	allowed, diagnostic := cedar.Authorize(r.PolicyMap, entities, request)
+	v := verdict{allowed: bool(allowed), rules: []string{}, certain: bool(allowed)}
 	for _, reason := range diagnostic.Reasons {
 		v.rules = append(v.rules, string(reason.PolicyID))
 	}
@@ -46,11 +56,11 @@ func (r *rules) ask(actor Actor, action string, about resource, context map[stri
 	return v
 }
 
-// askNamed counts, for a caller that is not local, only the permits that name
-// the resource: those that do not also hold for one that nobody could have named.
+// askNamed counts, where the floor says so, only the permits that name the
+// resource: those that do not also hold for one that nobody could have named.
 func (r *rules) askNamed(actor Actor, action string, about resource, context map[string]any) verdict {
 	v := r.ask(actor, action, about, context)
-	if !v.allowed || actor.Local || about.naming == nil {
+	if !v.allowed || actor.Local && about.unnamed == "" || about.naming == nil {
 		return v
 	}
 	decoy := about
@@ -59,11 +69,11 @@ func (r *rules) askNamed(actor Actor, action string, about resource, context map
 		decoy.attributes[attribute] = decoy.id
 	}
 	v.rules = slices.DeleteFunc(v.rules, func(id string) bool {
-		alone := rules{PolicyMap: cedar.PolicyMap{cedar.PolicyID(id): r.PolicyMap[cedar.PolicyID(id)]}}
-		return alone.ask(actor, action, decoy, context).allowed
+		alone := rules{PolicyMap: cedar.PolicyMap{cedar.PolicyID(id): r.PolicyMap[cedar.PolicyID(id)]}, hopeful: r.hopeful}
+		return alone.ask(actor, action, decoy, context).certain
 	})
 	if len(v.rules) == 0 {
-		return verdict{rules: []string{floorUnnamed}}
+		return verdict{rules: []string{cmp.Or(about.unnamed, floorUnnamed)}}
 	}
 	return v
 }
@@ -85,7 +95,7 @@ func (r *rules) audit(actor Actor) Decision {
 }
 
 func (r *rules) approve(approval Approval, call Call) Decision {
-	about := call.artifact()
+	r, about := r.about(call), call.artifact()
 	about.what = fmt.Sprintf("%s's approval (%s) of %s's call", approval.Approver.Name, approval.Method, approval.Requester.Name)
 	context := map[string]any{
 		"call": call.record(), "requester": approval.Requester.entity().UID, "method": approval.Method, "seconds": approval.Seconds,
@@ -94,18 +104,21 @@ func (r *rules) approve(approval Approval, call Call) Decision {
 }
 
 func (r *rules) run(actor Actor, call Call) Decision {
-	facts := call.record()
+	r, facts, backend := r.about(call), call.record(), value(call.Backend)
+	if call.Unbound {
+		backend = unknown()
+	}
 	// judge asks with an approval and then without, so a denial beats any approval.
 	judge := func(about resource, allows func(verdict) bool) Finding {
-		approved := r.askNamed(actor, "run", about, map[string]any{"call": facts, "backend": call.Backend, "approved": true})
+		approved := r.askNamed(actor, "run", about, map[string]any{"call": facts, "backend": backend, "approved": true})
 		if !allows(approved) {
 			return Finding{"run", about.what, Deny, approved.rules}
 		}
-		unapproved := r.askNamed(actor, "run", about, map[string]any{"call": facts, "backend": call.Backend, "approved": false})
+		unapproved := r.askNamed(actor, "run", about, map[string]any{"call": facts, "backend": backend, "approved": false})
 		if allows(unapproved) {
 			return Finding{"run", about.what, Allow, unapproved.rules}
 		}
-		if len(unapproved.rules) == 0 || unapproved.rules[0] == floorUnnamed {
+		if len(unapproved.rules) == 0 || strings.HasPrefix(unapproved.rules[0], floorPrefix) {
 			unapproved.rules = approved.rules
 		}
 		return Finding{"run", about.what, NeedsApproval, unapproved.rules}
@@ -118,12 +131,20 @@ func (r *rules) run(actor Actor, call Call) Decision {
 	if call.Opaque {
 		decision = append(decision, Finding{"run", "running code whose effects are unknown", NeedsApproval, []string{FloorOpaque}})
 	}
+	unforbidden := func(v verdict) bool { return v.allowed || len(v.rules) == 0 }
+	for _, file := range call.Reaches {
+		about := call.mount(file)
+		about.naming = nil
+		if found := judge(about, unforbidden); found.Answer == Deny {
+			decision = append(decision, found)
+		}
+	}
 	// A package comes with its artifact, so it needs no permit of its own. It
 	// passes if, for any one of its signers, nothing forbids it.
 	for _, signed := range call.packages() {
 		var best Finding
 		for _, about := range signed {
-			found := judge(about, func(v verdict) bool { return v.allowed || len(v.rules) == 0 })
+			found := judge(about, unforbidden)
 			if best.Answer != Allow && (best.Answer != NeedsApproval || found.Answer == Allow) {
 				best = found
 			}

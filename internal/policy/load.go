@@ -86,6 +86,8 @@ type rules struct {
 	cedar.PolicyMap
 	// readsProvenance says that some rule depends on who signed a package.
 	readsProvenance bool
+	// hopeful takes each unknown fact to turn out well.
+	hopeful bool
 }
 
 // parse reports every rule that is wrong. Cedar skips a rule that cannot apply,
@@ -149,15 +151,22 @@ func newValidator() (*validate.Validator, error) {
 
 // attributes lists the names that a rule's conditions read.
 func attributes(rule *ast.Policy) (names []string) {
+	for _, node := range nodes(rule) {
+		if access, ok := node.(ast.NodeTypeAccess); ok {
+			names = append(names, string(access.Value))
+		}
+	}
+	return names
+}
+
+func nodes(rule *ast.Policy) (all []ast.IsNode) {
 	for _, condition := range rule.Conditions {
 		ast.Inspect(ast.NewNode(condition.Body), func(node ast.IsNode) bool {
-			if access, ok := node.(ast.NodeTypeAccess); ok {
-				names = append(names, string(access.Value))
-			}
+			all = append(all, node)
 			return true
 		})
 	}
-	return names
+	return all
 }
 
 // scan finds what the parser would not survive, or would report with no line.

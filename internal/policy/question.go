@@ -21,6 +21,9 @@ type Actor struct {
 	Local bool
 }
 
+// BinaryScheme starts the locator of a program of this machine.
+const BinaryScheme = "binary"
+
 // Source is where a locator points.
 type Source struct {
 	workload.Origin
@@ -45,6 +48,15 @@ type Call struct {
 	Provenance []observe.Provenance `json:"provenance"`
 	// Grants has the names of variables, and no values.
 	Grants authority.Grants `json:"grants"`
+
+	// Unbound leaves open all that only binding tells, and Opaque too unless it
+	// is set. The answers are then the best that any binding could get.
+	Unbound bool `json:"unbound,omitempty"`
+	// Project is the working folder of a call that a project's file wrote. Even
+	// the local user then gets a file outside it only from a rule that names it.
+	Project string `json:"project,omitempty"`
+	// Reaches are files within the mounts. They need no permit of their own.
+	Reaches []authority.Mount `json:"reaches,omitempty"`
 }
 
 // Approval is someone's approval of a call.
@@ -64,6 +76,8 @@ type resource struct {
 	// naming lists the attributes that say which one it is, if a caller that is
 	// not local may have it only from a rule that names it.
 	naming []string
+	// unnamed, if set, is the floor's rule that holds the local user to that too.
+	unnamed string
 }
 
 func (s Source) attributes() map[string]any {
@@ -72,7 +86,11 @@ func (s Source) attributes() map[string]any {
 
 func (s Source) resource() resource {
 	r := resource{kind: "Source", id: s.Name, what: fmt.Sprintf("binding %s (%s)", s.Name, s.Kind), attributes: s.attributes()}
-	if s.Kind != workload.FromIndex {
+	switch {
+	case s.Scheme == BinaryScheme:
+		// Only its id names it: a rule about the package jq must not allow the program.
+		r.kind, r.what, r.naming, r.unnamed = binaryKind, "the binary "+s.Name, []string{}, floorBinary
+	case s.Kind != workload.FromIndex:
 		r.naming = []string{"name", "host"}
 	}
 	return r
@@ -82,26 +100,42 @@ func (c Call) artifact() resource {
 	return resource{kind: "Artifact", id: c.Digest.String(), what: "running " + c.Locator}
 }
 
+func (c Call) mount(m authority.Mount) resource {
+	what := "reading " + m.Host
+	if m.Writable {
+		what = "writing " + m.Host
+	}
+	attributes := map[string]any{"path": m.Host, "guest": m.Guest, "writable": m.Writable}
+	return resource{"Mount", m.Host, what, attributes, []string{"path"}, c.floorOver(m.Host)}
+}
+
+func (c Call) floorOver(file string) string {
+	if c.Project == "" || strings.HasPrefix(file+"/", c.Project+"/") {
+		return ""
+	}
+	return floorOutside
+}
+
 func (c Call) grants() (all []resource) {
 	for _, m := range c.Grants.Mounts {
-		what := "reading " + m.Host
-		if m.Writable {
-			what = "writing " + m.Host
-		}
-		all = append(all, resource{"Mount", m.Host, what, map[string]any{"path": m.Host, "guest": m.Guest, "writable": m.Writable}, []string{"path"}})
+		all = append(all, c.mount(m))
 	}
 	for _, d := range c.Grants.Net {
 		// A host with no port stands for two, and a rule on either must see it.
 		for _, port := range d.Ports() {
-			all = append(all, resource{"Host", d.Host, fmt.Sprintf("reaching %s on port %d", d.Host, port), map[string]any{"name": d.Host, "port": int64(port)}, nil})
+			all = append(all, resource{"Host", d.Host, fmt.Sprintf("reaching %s on port %d", d.Host, port), map[string]any{"name": d.Host, "port": int64(port)}, nil, ""})
 		}
 	}
 	for _, name := range c.Grants.Variables() {
-		all = append(all, resource{"Variable", name, "setting " + name, map[string]any{"name": name}, nil})
+		all = append(all, resource{"Variable", name, "setting " + name, map[string]any{"name": name}, nil, ""})
 	}
 	for _, s := range c.Grants.Secrets {
 		attributes := map[string]any{"name": s.Name, "source": s.Source, "host": s.Host.Host}
-		all = append(all, resource{"Secret", s.Source, "using the secret " + s.Source, attributes, []string{"source"}})
+		secret := resource{"Secret", s.Source, "using the secret " + s.Source, attributes, []string{"source"}, ""}
+		if file, ok := strings.CutPrefix(s.Source, "file:"); ok {
+			secret.unnamed = c.floorOver(file)
+		}
+		all = append(all, secret)
 	}
 	return all
 }
@@ -133,7 +167,7 @@ func (c Call) packages() (all [][]resource) {
 			versions = append(versions, resource{"Package", name, fmt.Sprintf("the %s %s (provenance %s)", m.Role, name, found.Status), map[string]any{
 				"name": name, "version": purl.Version, "digest": m.Digest.String(), "role": string(m.Role), "provenance": string(found.Status),
 				"issuer": s.Issuer, "identity": s.Identity, "trustRoot": s.TrustRoot.String(), "key": s.Key.String(),
-			}, nil})
+			}, nil, ""})
 		}
 		all = append(all, versions)
 	}
@@ -145,7 +179,7 @@ func (c Call) record() cedar.Value {
 	for i, effect := range c.Effects {
 		effects[i] = cedar.String(effect)
 	}
-	return value(map[string]any{
+	facts := map[string]any{
 		"locator": c.Locator, "symbol": c.Symbol, "digest": c.Digest.String(), "bindingDigest": c.BindingDigest.String(),
 		"substrate": c.Substrate, "source": c.Source.attributes(),
 		"effects": cedar.NewSet(effects...), "opaque": c.Opaque, "granted": !c.Grants.Empty(),
@@ -153,7 +187,16 @@ func (c Call) record() cedar.Value {
 		"limits": map[string]any{
 			"timeoutMs": c.Limits.TimeoutMillis, "memoryBytes": c.Limits.MemoryBytes, "pids": c.Limits.Pids, "milliCpus": int64(c.Limits.CPUs * 1000),
 		},
-	})
+	}
+	if c.Unbound {
+		for _, name := range []string{"symbol", "digest", "bindingDigest", "effects", "provenance"} {
+			facts[name] = unknown()
+		}
+		if !c.Opaque {
+			facts["opaque"] = unknown()
+		}
+	}
+	return value(facts)
 }
 
 func (a Actor) entity() cedar.Entity {
