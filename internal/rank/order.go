@@ -52,7 +52,7 @@ type hits struct {
 // Order returns the documents that fit query, best first; ties keep the given
 // order. A word counts for more in a name than in a text, and the rarer it is.
 func Order(query string, docs []Document) []Match {
-	stemmer := stems{}
+	stemmer := Stems{}
 	terms := parse(query, stemmer)
 	found := make([]hits, len(docs))
 	holders := make([]float64, len(terms))
@@ -82,11 +82,11 @@ func Order(query string, docs []Document) []Match {
 	return matches
 }
 
-func parse(query string, stemmer stems) []term {
+func parse(query string, stemmer Stems) []term {
 	var terms []term
 	seen := map[string]bool{}
-	for _, word := range split(query) {
-		if stem := stemmer.of(word); !seen[stem] {
+	for _, word := range Words(query) {
+		if stem := stemmer.Of(word); !seen[stem] {
 			seen[stem] = true
 			terms = append(terms, term{word, stem, english.IsStopWord(word)})
 		}
@@ -100,23 +100,23 @@ func parse(query string, stemmer stems) []term {
 	return terms
 }
 
-func search(terms []term, doc Document, stemmer stems) hits {
+func search(terms []term, doc Document, stemmer Stems) hits {
 	h := hits{name: make([]float64, len(terms)), text: make([]float64, len(terms)), phrase: make([]float64, len(terms))}
 	dot := strings.LastIndexByte(doc.Name, '.')
 	h.member = dot >= 0
-	h.searchName(terms, split(doc.Name[:dot+1]), ownerWeight, stemmer)
-	h.covered = h.searchName(terms, split(doc.Name[dot+1:]), 1, stemmer)
-	h.searchText(terms, split(doc.Text), stemmer)
+	h.searchName(terms, Words(doc.Name[:dot+1]), ownerWeight, stemmer)
+	h.covered = h.searchName(terms, Words(doc.Name[dot+1:]), 1, stemmer)
+	h.searchText(terms, Words(doc.Text), stemmer)
 	return h
 }
 
 // searchName returns the share of the words that match.
-func (h hits) searchName(terms []term, words []string, weight float64, stemmer stems) (covered float64) {
+func (h hits) searchName(terms []term, words []string, weight float64, stemmer Stems) (covered float64) {
 	for _, word := range words {
 		var best float64
 		for t := range terms {
-			fit := terms[t].fit(word, stemmer.of(word))
-			if t > 0 && stemmer.of(terms[t-1].word+terms[t].word) == stemmer.of(word) {
+			fit := terms[t].fit(word, stemmer.Of(word))
+			if t > 0 && stemmer.Of(terms[t-1].word+terms[t].word) == stemmer.Of(word) {
 				fit, h.name[t-1] = 1, weight
 			}
 			h.name[t], best = max(h.name[t], fit*weight), max(best, fit)
@@ -126,10 +126,10 @@ func (h hits) searchName(terms []term, words []string, weight float64, stemmer s
 	return covered
 }
 
-func (h hits) searchText(terms []term, words []string, stemmer stems) {
+func (h hits) searchText(terms []term, words []string, stemmer Stems) {
 	previous := -1
 	for i, word := range words {
-		stem, weight := stemmer.of(word), 1.0
+		stem, weight := stemmer.Of(word), 1.0
 		if i >= openingWords {
 			weight = detailWeight
 		}

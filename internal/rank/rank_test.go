@@ -36,8 +36,8 @@ func TestSplit(t *testing.T) {
 		"HTMLParser.feed": {"html", "parser", "feed"},
 		"findURLs, Über":  {"find", "urls", "über"},
 	} {
-		if got := split(text); !slices.Equal(got, want) {
-			t.Errorf("split(%q) = %q, want %q", text, got, want)
+		if got := Words(text); !slices.Equal(got, want) {
+			t.Errorf("Words(%q) = %q, want %q", text, got, want)
 		}
 	}
 }

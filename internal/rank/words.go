@@ -7,9 +7,9 @@ import (
 	"github.com/kljensen/snowball/english"
 )
 
-// split returns the lower-case words of prose or of identifiers: both
+// Words returns the lower-case words of prose or of identifiers: both
 // "parse_html5_doc" and "parseHTML5Doc" give parse, html5 and doc.
-func split(text string) []string {
+func Words(text string) []string {
 	var words []string
 	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
 		runes, start := []rune(field), 0
@@ -35,10 +35,11 @@ func startsWord(runes []rune, i int) bool {
 	return len(rest) > 0 && unicode.IsLower(rest[0]) && (rest[0] != 's' || len(rest) > 1 && unicode.IsLower(rest[1]))
 }
 
-// stems remembers each word's stem, since stemming is most of a search's work.
-type stems map[string]string
+// Stems remembers each word's stem, since stemming is most of a search's work.
+type Stems map[string]string
 
-func (s stems) of(word string) string {
+// Of returns the English stem of a lower-case word.
+func (s Stems) Of(word string) string {
 	stem, known := s[word]
 	if !known {
 		stem = english.Stem(word, true)

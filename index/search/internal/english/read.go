@@ -1,0 +1,129 @@
+package english
+
+import (
+	"strings"
+
+	"github.com/capbroker/capbroker/internal/rank"
+)
+
+// Side says which end of a conversion a word is at.
+type Side uint8
+
+// A word that is on both sides, or on neither, gives no direction.
+const (
+	Source Side = 1 << iota
+	Product
+)
+
+// Term is a word that carries meaning.
+type Term struct {
+	Word, Stem string
+	Side       Side
+	Negated    bool
+	// Generic is set for a number, and for a word such as "convert" or "file".
+	Generic bool
+}
+
+// Reader reads texts. It is not safe for concurrent use.
+type Reader struct{ stems rank.Stems }
+
+// NewReader returns a Reader, which grows faster as it meets the same words again.
+func NewReader() Reader { return Reader{rank.Stems{}} }
+
+// Read returns the terms of text in order, repeats included.
+func (r Reader) Read(text string) []Term {
+	for _, arrow := range [...]string{"->", "=>", "→"} {
+		text = strings.ReplaceAll(text, arrow, " to ")
+	}
+	var terms []Term
+	lexicon := loadLexicon()
+	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",;:()!?\n", r) }) {
+		for sentence := range strings.SplitSeq(part, ". ") {
+			c := clause{terms: terms, start: len(terms), opening: len(terms) == 0}
+			for _, word := range lexicon.join(rank.Words(sentence)) {
+				if !c.mark(word) && !lexicon.fillers[word] {
+					c.add(Term{Word: word, Stem: r.stems.Of(word), Generic: lexicon.generic[word] || strings.Trim(word, "0123456789") == ""})
+				}
+				c.follow(word)
+			}
+			terms = c.terms
+		}
+	}
+	return terms
+}
+
+// clause is the state of reading up to the next punctuation.
+type clause struct {
+	terms []Term
+	// start is the first term that a "to" or a "from" looks back at.
+	start   int
+	opening bool
+	negated bool
+	// side lasts until a preposition; object is for the next term alone.
+	side, object Side
+	previous     string
+}
+
+func (c *clause) add(term Term) {
+	term.Negated, term.Side = c.negated, c.side
+	if term.Side == 0 && !term.Generic {
+		term.Side, c.object = c.object, 0
+	}
+	c.terms = append(c.terms, term)
+}
+
+// mark reports whether word is one that only directs or negates others.
+func (c *clause) mark(word string) bool {
+	switch word {
+	case "not", "no", "never", "without", "except", "excluding", "nor", "cannot":
+		c.negated, c.side = true, 0
+	case "to", "into", "onto", "as":
+		if word != "to" || !leadsToVerb(c.previous) {
+			c.direct(Source, Product)
+		}
+	case "from":
+		c.direct(Product, Source)
+	default:
+		return false
+	}
+	return true
+}
+
+func leadsToVerb(word string) bool {
+	switch word {
+	case "want", "wants", "need", "needs", "like", "how", "way", "able", "try", "trying", "have", "tool", "ability", "something", "me":
+		return true
+	}
+	return false
+}
+
+// direct gives a side to the words before a "to" or a "from", and one to those after it.
+func (c *clause) direct(before, after Side) {
+	earlier := c.terms[c.start:]
+	if c.opening && len(earlier) > 1 {
+		earlier = earlier[1:] // the verb
+	}
+	for i := range earlier {
+		if earlier[i].Side == 0 {
+			earlier[i].Side = before
+		}
+	}
+	c.start, c.opening, c.side, c.object = len(c.terms), false, after, 0
+}
+
+// follow notes what word implies for those after it.
+func (c *clause) follow(word string) {
+	c.previous = word
+	switch word {
+	case "create", "generate", "make", "build", "write", "produce", "emit", "draw":
+		c.object = Product
+	case "read", "parse", "load", "decode", "scan", "open", "have", "given":
+		c.side, c.object = 0, Source
+	case "this", "these", "my", "our", "the", "it":
+		c.object &= Source // "make this text bold" makes no text
+	case "but", "and":
+		c.side, c.object, c.negated = 0, 0, c.negated && word == "and"
+	case "of", "in", "on", "for", "with", "using", "by", "so", "that", "which", "such":
+		c.side, c.object = 0, 0
+	}
+}
