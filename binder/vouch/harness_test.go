@@ -70,7 +70,7 @@ func (s *site) try(req binder.Request, binding *binder.Binding) ([]observe.Prove
 	return v.Verify(s.t.Context(), s.options.Binders[i], req, binding, s.Host, s.required)
 }
 
-// expect takes the statuses of the entries, joined by spaces.
+// expect binds and verifies. want is the statuses of the entries, joined by spaces.
 func (s *site) expect(req binder.Request, want observe.ProvenanceStatus) []observe.Provenance {
 	s.t.Helper()
 	return s.expectOf(req, s.bind(req), want)

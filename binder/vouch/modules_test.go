@@ -42,7 +42,7 @@ func TestABundleBesideAFileCountsAtOnce(t *testing.T) {
 	if err := os.Symlink(bundle, bundle); err != nil {
 		t.Fatal(err)
 	}
-	if detail := s.expect(req, observe.Unavailable)[0].Detail; strings.Contains(detail, filepath.Dir(path)) {
+	if detail := s.expect(refreshes(req.Locator), observe.Unavailable)[0].Detail; strings.Contains(detail, filepath.Dir(path)) {
 		t.Errorf("the detail holds a path of the host: %s", detail)
 	}
 }

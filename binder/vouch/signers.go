@@ -31,21 +31,13 @@ func (v *Verifier) SignerChanges(provenance []observe.Provenance) ([]string, err
 		return nil, err
 	}
 	var changes []string
-	for _, p := range provenance {
-		name := packageName(p.PURL)
-		if book.settles(name, p) {
-			continue
-		}
-		known, err := book.history(name)
-		if err != nil {
-			return nil, err
-		}
+	err = book.eachUnsettled(provenance, func(name string, known history, p observe.Provenance) {
 		signers := signerNames(p)
 		if slices.ContainsFunc(known.Signers, func(signer string) bool { return !slices.Contains(signers, signer) }) {
 			changes = append(changes, fmt.Sprintf("%s was signed by %s, and %s", name, strings.Join(known.Signers, " and "), describe(p)))
 		}
-	}
-	return changes, nil
+	})
+	return changes, err
 }
 
 // Accept records the signers of a run that is admitted. It writes only what is
@@ -56,23 +48,27 @@ func (v *Verifier) Accept(provenance []observe.Provenance) error {
 		return err
 	}
 	return v.updateBook(func(book signerBook) error {
-		for _, p := range provenance {
-			name := packageName(p.PURL)
-			if book.settles(name, p) {
-				continue
-			}
-			known, err := book.history(name)
-			if err != nil {
-				return err
-			}
+		return book.eachUnsettled(provenance, func(name string, known history, p observe.Provenance) {
 			if p.Status == observe.Verified {
 				known.Signers = signerNames(p)
 			}
 			known.Accepted = append(known.Accepted[max(0, len(known.Accepted)+1-maxAccepted):], release(p))
 			book.set(name, known)
-		}
-		return nil
+		})
 	})
+}
+
+func (b signerBook) eachUnsettled(provenance []observe.Provenance, visit func(name string, known history, p observe.Provenance)) error {
+	for _, p := range provenance {
+		if name := packageName(p.PURL); !b.settles(name, p) {
+			known, err := b.history(name)
+			if err != nil {
+				return err
+			}
+			visit(name, known, p)
+		}
+	}
+	return nil
 }
 
 // settles reports whether p is neither a change nor worth recording.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -116,7 +115,7 @@ func (q *inquiry) tufRoot(ctx context.Context) (*provenance.Root, failure) {
 		if err == nil {
 			return fetched, failure{}
 		}
-		if last = q.failed(limited, err); !errors.Is(ctx.Err(), context.Canceled) {
+		if last = q.failed(limited, err); ctx.Err() == nil {
 			remember(q.content, key, last)
 		}
 	}

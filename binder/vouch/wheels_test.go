@@ -18,6 +18,7 @@ import (
 	"github.com/capbroker/capbroker/internal/provenance/provenancetest"
 	"github.com/capbroker/capbroker/internal/wheeltest"
 	"github.com/capbroker/capbroker/observe"
+	"github.com/capbroker/capbroker/workload"
 )
 
 func attested(w wheeltest.Wheel) wheeltest.Wheel {
@@ -52,10 +53,7 @@ func TestWheels(t *testing.T) {
 			if len(added) != 3 || slices.ContainsFunc(added, func(path string) bool { return !strings.HasSuffix(path, ".provenance") }) {
 				t.Errorf("requests %v, want one for each wheel that has provenance", added)
 			}
-			quietly(t, index.Requests, func() {
-				s.expect(asks("pypi:app"), closure)
-				s.expectOf(asks("pypi:app"), s.bind(asks("pypi:app")), closure)
-			})
+			quietly(t, index.Requests, func() { s.expect(asks("pypi:app"), closure) })
 		})
 	}
 
@@ -67,6 +65,15 @@ func TestWheels(t *testing.T) {
 		rebuilt := attested(wheeltest.Wheel{Name: "signed", Headers: []string{"Summary: rebuilt"}})
 		use(t, wheeltest.Serve(t, app, rebuilt, wheeltest.Wheel{Name: "swapped", Provenance: []byte("<html>Log in")}).URL)
 		s.expect(pinned, "verified absent absent unavailable")
+	})
+
+	t.Run("pins of an unsigned wheel that is not stored", func(t *testing.T) {
+		w := wheeltest.Wheel{Name: "locked"}
+		index, pinned := wheeltest.Serve(t, w), asks("pypi:locked")
+		use(t, index.URL)
+		pinned.Pins = []workload.Material{{Role: workload.Artifact, PURL: "pkg:pypi/locked@1.0?file_name=" + w.Filename(), Digest: digest.FromBytes(w.Bytes())}}
+		binding := s.bind(pinned)
+		quietly(t, index.Requests, func() { s.expectOf(pinned, binding, observe.Absent) })
 	})
 
 	t.Run("a local wheel", func(t *testing.T) {

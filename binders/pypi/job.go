@@ -28,7 +28,6 @@ type job struct {
 	shelf   *shelf
 	memory  memory
 	runtime *cpython.Runtime
-	seen    *sightings
 
 	// guessed are the projects of which a wheel was installed early.
 	guessed  map[string]bool
@@ -60,10 +59,14 @@ func (b *Binder) newJob(ctx context.Context, req binder.Request, host binder.Hos
 		}
 		return b.connect(settings)
 	}
+	indexes := indexesKey(settings)
 	return &job{
-		req: req, host: host, loc: loc, pinned: pinned, guessed: map[string]bool{}, seen: &b.sightings,
-		shelf:  &shelf{ctx: ctx, host: host, client: sync.OnceValues(connect), slots: make(chan struct{}, maxDownloads)},
-		memory: memory{host, indexesKey(settings)},
+		req: req, host: host, loc: loc, pinned: pinned, guessed: map[string]bool{},
+		shelf: &shelf{
+			ctx: ctx, host: host, client: sync.OnceValues(connect), slots: make(chan struct{}, maxDownloads),
+			sighted: func(file simple.File) { b.sightings.add(indexes, file) },
+		},
+		memory: memory{host, indexes},
 	}, nil
 }
 
@@ -178,7 +181,7 @@ func (j *job) gather(ctx context.Context, chosen []resolve.Choice) ([]*examined,
 
 func (j *job) land(ctx context.Context, file simple.File) (*examined, error) {
 	if file.Listed() {
-		j.seen.add(j.memory.indexes, file)
+		j.shelf.sighted(file)
 	}
 	isRoot := file.Name == j.loc.Name
 	if j.req.Describe && !isRoot && file.Digest != "" {

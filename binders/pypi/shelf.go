@@ -29,6 +29,8 @@ type shelf struct {
 	host binder.Host
 	// client fails when the network is forbidden.
 	client func() (*simple.Client, error)
+	// sighted is told of a page's entry for a wheel that is wanted.
+	sighted func(simple.File)
 
 	pages     tasks[[]simple.File]
 	downloads tasks[*examined]
@@ -188,6 +190,7 @@ func (s *shelf) locate(ctx context.Context, pinned simple.File) (*simple.Client,
 			WithHint("find out why the file changed before you lock again")
 	}
 	file.Digest = pinned.Digest
+	s.sighted(file)
 	return client, file, nil
 }
 

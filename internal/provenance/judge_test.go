@@ -2,6 +2,15 @@ package provenance_test
 
 import (
 	"bytes"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/pem"
 	"slices"
 	"strings"
 	"testing"
@@ -192,6 +201,28 @@ func TestDocumentsThatAreOddOrBroken(t *testing.T) {
 	expect(t, "no attestations", trust, observe.Absent, indexed([]byte(`{"version":1,"attestation_bundles":[]}`)))
 	expect(t, "an empty attestation", trust, observe.Invalid, indexed([]byte(`{"version":1,"attestation_bundles":[{"attestations":[{"version":1}]}]}`)))
 	expect(t, "an unknown format", trust, observe.Unavailable, workload.Attestation{Format: "pgp", Subject: subject})
+}
+
+func TestKindsOfKey(t *testing.T) {
+	payload := provenancetest.SimpleSigning(subject)
+	sum := sha256.Sum256(payload)
+	p384, _ := ecdsa.GenerateKey(elliptic.P384(), rand.Reader)
+	rsa2048, _ := rsa.GenerateKey(rand.Reader, 2048)
+	_, edwards, _ := ed25519.GenerateKey(rand.Reader)
+	for name, c := range map[string]struct {
+		private crypto.Signer
+		message []byte
+		hash    crypto.Hash
+	}{"P-384 with SHA-256": {p384, sum[:], crypto.SHA256}, "RSA": {rsa2048, sum[:], crypto.SHA256}, "Ed25519": {edwards, payload, 0}} {
+		public, _ := x509.MarshalPKIXPublicKey(c.private.Public())
+		keys, err := provenance.ParseKeys(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		signed := key.Sign(payload)
+		signed.GetMessageSignature().Signature, _ = c.private.Sign(rand.Reader, c.message, c.hash)
+		expect(t, name, provenance.Trust{Keys: keys}, observe.Verified, layered(workload.CosignSignature, signed.SignatureLayer(payload)))
+	}
 }
 
 func TestKeyFiles(t *testing.T) {
