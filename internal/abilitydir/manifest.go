@@ -1,9 +1,8 @@
 package abilitydir
 
 import (
-	"encoding/json"
-
 	"github.com/opencontainers/go-digest"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/capbroker/capbroker/authority"
 )
@@ -28,43 +27,42 @@ const ManifestName = "capability.yaml"
 //	run: {module: main, function: run, requires: ["markdown==3.7"]}
 type Manifest struct {
 	// Name is the ability's id. One without a slash has the id TYPE/NAME.
-	Name string `json:"name"`
+	Name string
 	// Type is "skill" (the default), "power", "talent" or any other word.
-	Type        string   `json:"type"`
-	Version     string   `json:"version"`
-	Description string   `json:"description"`
-	Author      string   `json:"author"`
-	Tags        []string `json:"tags"`
+	Type        string
+	Version     string
+	Description string
+	Author      string
+	Tags        []string
 	// Inputs are the fields of the input object. It can have no others.
-	Inputs []Field `json:"inputs"`
+	Inputs []Field
 	// Outputs are the fields of the output object. An output that is not an object
 	// is described by Returns instead, which has no name.
-	Outputs []Field `json:"outputs"`
-	Returns *Field  `json:"returns"`
+	Outputs []Field
+	Returns *Field
 	// Effects need not list authority.Opaque for the folder's own code.
-	Effects  []authority.Effect `json:"effects"`
-	Behavior struct {
-		Deterministic bool `json:"deterministic"`
-		Idempotent    bool `json:"idempotent"`
-		Reversible    bool `json:"reversible"`
-	} `json:"behavior"`
-	Examples []struct {
-		Input  json.RawMessage `json:"input"`
-		Output json.RawMessage `json:"output"`
-	} `json:"examples"`
-	Run Run `json:"run"`
+	Effects  []authority.Effect
+	Behavior Behavior
+	Examples []Example
+	Run      Run
 }
+
+// Behavior is what the author claims about repeating a call.
+type Behavior struct{ Deterministic, Idempotent, Reversible bool }
+
+// Example is one call, and the output that it must give.
+type Example struct{ Input, Output yaml.Node }
 
 // Field is one named value.
 type Field struct {
-	Name string `json:"name"`
+	Name string
 	// Type is string, number, integer, boolean, array, object or any (the default).
-	Type        string          `json:"type"`
-	Required    bool            `json:"required"`
-	Description string          `json:"description"`
-	Default     json.RawMessage `json:"default"`
+	Type        string
+	Required    bool
+	Description string
+	Default     yaml.Node
 	// Schema holds further JSON Schema keywords, such as enum, items or minimum.
-	Schema map[string]json.RawMessage `json:"schema"`
+	Schema yaml.Node
 }
 
 // Run is what runs an ability: Python, an executor, or an artifact of its own.
@@ -73,20 +71,20 @@ type Run struct {
 	// Module is Python in the folder, as "main" for main.py. Its Function ("run" by
 	// default) gets the inputs as keyword arguments, and returns the output.
 	// Requires lists the PyPI requirements to install for it.
-	Module   string   `json:"module"`
-	Function string   `json:"function"`
-	Requires []string `json:"requires"`
+	Module   string
+	Function string
+	Requires []string
 
 	// Executor is the locator of an image or a script, which starts in the folder.
-	Executor string `json:"executor"`
+	Executor string
 
 	// Locator names an artifact that runs alone, without the folder's files. A
 	// relative path starts from the folder.
-	Locator string        `json:"locator"`
-	Symbol  string        `json:"symbol"`
-	Digest  digest.Digest `json:"digest"`
+	Locator string
+	Symbol  string
+	Digest  digest.Digest
 
 	// Args are a command's arguments. Stdio is "json" (the default) or "text".
-	Args  []string `json:"args"`
-	Stdio string   `json:"stdio"`
+	Args  []string
+	Stdio string
 }

@@ -1,0 +1,84 @@
+package index
+
+import (
+	"bytes"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/fault"
+)
+
+// SignatureSuffix, after an index's name, names its detached signature in base64.
+const SignatureSuffix = ".sig"
+
+func readKey(name string, parse func([]byte) (any, error)) (key any, id digest.Digest, err error) {
+	saved, err := ReadSaved(name)
+	if err != nil {
+		return nil, "", err
+	}
+	if block, _ := pem.Decode(saved); block != nil {
+		key, _ = parse(block.Bytes)
+		id = digest.FromBytes(block.Bytes)
+	}
+	switch key.(type) {
+	case ed25519.PrivateKey, ed25519.PublicKey, *ecdsa.PrivateKey, *ecdsa.PublicKey:
+		return key, id, nil
+	}
+	return nil, "", fault.New(fault.Usage, "%s is not the Ed25519 or ECDSA key in PEM that is needed", name).WithHint(
+		"sign with the key from `openssl genpkey -algorithm ed25519`, and verify with that from `openssl pkey -pubout`")
+}
+
+// Sign gives the content of an index's signature file. The key is PKCS #8 in PEM.
+func Sign(index []byte, keyFile string) ([]byte, error) {
+	key, _, err := readKey(keyFile, x509.ParsePKCS8PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	hash := crypto.SHA256
+	if _, whole := key.(ed25519.PrivateKey); whole {
+		hash = 0
+	}
+	signature, err := crypto.SignMessage(key.(crypto.Signer), rand.Reader, index, hash)
+	return append(base64.StdEncoding.AppendEncode(nil, signature), '\n'), err
+}
+
+// keyring holds public keys by their digests.
+type keyring map[digest.Digest]any
+
+func readKeyring(names []string) (keyring, error) {
+	keys := keyring{}
+	for _, name := range names {
+		key, id, err := readKey(name, x509.ParsePKIXPublicKey)
+		if err != nil {
+			return nil, err
+		}
+		keys[id] = key
+	}
+	return keys, nil
+}
+
+// signer is the key that made the signature, or empty.
+func (keys keyring) signer(index, encoded []byte) digest.Digest {
+	signature, _ := base64.StdEncoding.AppendDecode(nil, bytes.TrimSpace(encoded))
+	for id, key := range keys {
+		switch key := key.(type) {
+		case ed25519.PublicKey:
+			if ed25519.Verify(key, index, signature) {
+				return id
+			}
+		case *ecdsa.PublicKey:
+			if hash := sha256.Sum256(index); ecdsa.VerifyASN1(key, hash[:], signature) {
+				return id
+			}
+		}
+	}
+	return ""
+}
