@@ -2,6 +2,7 @@ package english
 
 import (
 	_ "embed"
+	"hash/adler32"
 	"iter"
 	"slices"
 	"strings"
@@ -99,3 +100,6 @@ func (r Reader) appendStems(stems, words []string, except string) []string {
 	}
 	return stems
 }
+
+// Edition changes with the word lists that Read uses.
+func Edition() uint32 { return adler32.Checksum([]byte(phrasesFile + fillersFile + genericFile)) }
