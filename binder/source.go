@@ -8,3 +8,11 @@ type Sourcer interface {
 	// Source contacts nothing. Its errors must not reveal whether a file exists.
 	Source(req Request) (workload.Origin, error)
 }
+
+// Canonicalizer is a binder whose locators have several spellings, all of which a
+// lock's entry should answer.
+type Canonicalizer interface {
+	// Canonical is equal for locators that ask for the same thing, and only for
+	// those. It is never shown or stored.
+	Canonical(locator string) (string, error)
+}

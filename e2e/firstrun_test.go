@@ -15,7 +15,7 @@ import (
 // withNoSettings runs a command in the repository, with no Docker and nothing set for cap.
 func withNoSettings(t *testing.T, account string, argv ...string) *exec.Cmd {
 	if account == ordinary {
-		return exec.CommandContext(t.Context(), lab.Source(".ci/as-user"), argv...)
+		return exec.CommandContext(t.Context(), lab.Source(".ci/as-user"), append([]string{"env", localTrust(t)}, argv...)...)
 	}
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "CAP_") || strings.HasPrefix(pair, "DOCKER_") || strings.HasPrefix(pair, "XDG_")
@@ -23,7 +23,7 @@ func withNoSettings(t *testing.T, account string, argv ...string) *exec.Cmd {
 	for _, cache := range []string{"GOCACHE", "GOMODCACHE"} {
 		env = append(env, cache+"="+tool(t, "go", "env", cache))
 	}
-	env = append(env, "HOME="+t.TempDir())
+	env = append(env, "HOME="+t.TempDir(), localTrust(t))
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = lab.Source("."), env
 	return cmd

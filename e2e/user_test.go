@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/capbroker/capbroker/internal/shareddata"
 	"github.com/capbroker/capbroker/receipts"
 )
 
@@ -34,9 +35,14 @@ func newUser(t *testing.T, account string, env ...string) *user {
 	check(t, err)
 	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	u := &user{t: t, account: account, dir: dir, home: filepath.Join(dir, "cap-home")}
-	u.env = append([]string{"PATH=/usr/bin:/bin", "HOME=" + dir, "CAP_HOME=" + u.home}, env...)
+	u.env = append([]string{"PATH=/usr/bin:/bin", "HOME=" + dir, "CAP_HOME=" + u.home, localTrust(t)}, env...)
 	tool(t, "chown", account+":", dir)
 	return u
+}
+
+// localTrust keeps a signed package from leading to Sigstore's public trust root.
+func localTrust(t *testing.T) string {
+	return "CAP_TRUSTED_ROOT=" + shareddata.Path(t, "sigstore/trusted_root.json")
 }
 
 func asEachAccount(t *testing.T, test func(t *testing.T, account string)) {

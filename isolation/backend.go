@@ -31,6 +31,7 @@ type Job struct {
 	Workload workload.Workload
 	// Root is the host folder that holds a Linux workload's files, and Module
 	// the host file that holds a WASI workload's binary. Both are verified.
+	// Module may be collected once Admit is called, so a backend opens it first.
 	Root, Module string
 
 	// Argv and Env are complete: a backend adds only PATH and HOME, if absent.

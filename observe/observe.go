@@ -51,7 +51,8 @@ type Bytes struct {
 // FileChange is one difference in a writable grant between a run's start and end.
 type FileChange struct {
 	Path string `json:"path"` // as the guest saw it
-	// Change is "created", "modified" or "deleted".
+	// Change is "created", "modified", "deleted", or "unreadable" for a folder
+	// whose changes could not be seen.
 	Change string `json:"change"`
 	// Type is "file", "folder", "symlink" or "other".
 	Type string `json:"type"`

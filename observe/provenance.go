@@ -31,6 +31,9 @@ type Provenance struct {
 type Signer struct {
 	Issuer   string `json:"issuer,omitempty"`
 	Identity string `json:"identity,omitempty"`
+	// Repository is the source that a build job ran for. Jobs of many repositories
+	// share the Identity of a reusable workflow.
+	Repository string `json:"repository,omitempty"`
 	// TrustRoot is the digest of the root that vouched for the certificate.
 	TrustRoot digest.Digest `json:"trustRoot,omitempty"`
 	// Key is the digest of a trusted public key's PKIX form.

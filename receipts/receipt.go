@@ -137,6 +137,8 @@ type Idempotency struct {
 	Key string `json:"key"`
 	// RequestDigest covers the call as it was asked for, before any name was resolved.
 	RequestDigest digest.Digest `json:"requestDigest"`
+	// StdinEnded says that the run took all of stdin, so a repeat with more is another call.
+	StdinEnded bool `json:"stdinEnded,omitempty"`
 }
 
 // Grants is what was allowed.

@@ -71,6 +71,9 @@ func (r *Registry) existingApproval(p *Plan, openLog logOpener) (*receipts.Appro
 	if approval, err = r.storedApproval(log, p, p.receipt.CallDigest); approval == nil {
 		return nil, cmp.Or(err, refusal)
 	}
+	if err := p.checkSilentStdin(); err != nil {
+		return nil, err
+	}
 	return approval, nil
 }
 
@@ -117,9 +120,7 @@ func (r *Registry) Refused(receiptID string) (*Refused, error) {
 			WithHint("give the id that a call which needs approval printed")
 	}
 	refused := &Refused{Receipt: receipt}
-	payload := r.pending().Load(receipt.ID)
-	sameArgs := len(payload.Args) == 0 && receipt.Streams["args"].Size == 0 || identifyArgs(payload.Words()) == receipt.Streams["args"]
-	if sameArgs && identify(payload.Input).Digest == cmp.Or(receipt.InputDigest, identify(nil).Digest) {
+	if payload := r.pending().Load(receipt.ID); callDigest(receipt, payload) == receipt.CallDigest {
 		refused.Payload = &payload
 	}
 	return refused, nil

@@ -50,7 +50,7 @@ func (a *attempt) conclude(result isolation.Result, streams *streams, cause erro
 	}
 	var reply workload.Reply
 	if err == nil && streams.reply.Len() > 0 && json.Unmarshal(streams.reply.Bytes(), &reply) != nil && result.ExitCode == 0 {
-		err = failure(workload.BadResult, "the call's reply is not one JSON document")
+		err = failure(workload.BadResult, "the call's reply is not one JSON document, or has a secret's value outside a string")
 	}
 	if err == nil && reply.Exception != nil {
 		a.raised(reply.Exception)

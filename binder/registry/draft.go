@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
@@ -8,7 +9,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/internal/pending"
 	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/workload"
@@ -34,39 +35,51 @@ func (p *Plan) draft(origin workload.Origin, began time.Time) *receipts.Receipt 
 		receipt.Limits = p.Limits
 	}
 	if len(p.call.Args) > 0 {
-		receipt.Streams["args"] = identifyArgs(p.call.Args)
+		receipt.Streams["args"] = identify([]byte(strings.Join(p.call.Args, "\x00") + "\x00"))
 	}
-	var signers []string
-	for _, found := range p.Provenance {
-		for _, s := range found.Signers {
-			signers = append(signers, string(found.Digest), s.Issuer, s.Identity, string(s.Key))
+	receipt.ScopeDigest = scopeDigest(receipt, p.Grants.Env)
+	p.recordInput(receipt)
+	if c := p.call; c.IdempotencyKey != "" {
+		// A name that has moved since the first run is still the same request.
+		request := []string{c.Locator, origin.Name, c.Symbol, c.Runtime, c.Platform, fmt.Sprint(c.NoDeps)}
+		receipt.Idempotency = &receipts.Idempotency{
+			Key: c.IdempotencyKey, RequestDigest: fingerprint("request", request, c.Args, identify(p.input).Digest, terms(receipt, p.Grants.Env)),
 		}
 	}
-	receipt.ScopeDigest = fingerprint("scope", p.Actor, p.BindingDigest, signers, terms(p.Grants, p.Limits))
-	p.recordInput(receipt)
 	return receipt
 }
 
-// recordInput sets all that depends on the input.
+// recordInput sets all that depends on the input and on a sealed stdin.
 func (p *Plan) recordInput(receipt *receipts.Receipt) {
-	input := identify(p.input)
 	if p.input != nil || p.Binding.Workload.Convention == workload.Call {
-		receipt.Streams["input"], receipt.InputDigest = input, input.Digest
+		receipt.Streams["input"] = identify(p.input)
+		receipt.InputDigest = receipt.Streams["input"].Digest
 	}
-	payload := []digest.Digest{receipt.Streams["args"].Digest, input.Digest}
-	receipt.CallDigest = fingerprint("call", receipt.ScopeDigest, payload)
-	if c := p.call; c.IdempotencyKey != "" {
-		// A name that has moved since the first run is still the same request.
-		request := []string{receipt.Locator, receipt.Source.Name, c.Symbol, c.Runtime, c.Platform, fmt.Sprint(c.NoDeps)}
-		receipt.Idempotency = &receipts.Idempotency{
-			Key: c.IdempotencyKey, RequestDigest: fingerprint("request", request, payload, terms(p.Grants, p.Limits)),
+	if len(p.stdin) > 0 {
+		receipt.Streams["stdin"] = identify(p.stdin)
+		receipt.InputDigest = cmp.Or(receipt.InputDigest, receipt.Streams["stdin"].Digest)
+	}
+	receipt.CallDigest = callDigest(receipt, p.Payload())
+}
+
+func scopeDigest(receipt *receipts.Receipt, env map[string]string) digest.Digest {
+	var signers []string
+	for _, found := range receipt.Provenance {
+		for _, s := range found.Signers {
+			signers = append(signers, string(found.Digest), s.Issuer, s.Identity, s.Repository, string(s.Key))
 		}
 	}
+	return fingerprint("scope", receipt.Actor, receipt.BindingDigest, signers, terms(receipt, env))
+}
+
+func callDigest(receipt *receipts.Receipt, payload pending.Payload) digest.Digest {
+	return fingerprint("call", scopeDigest(receipt, payload.Env), payload.Args, identify(payload.Input).Digest, identify(payload.Stdin).Digest)
 }
 
 // terms lists the grants and limits. The output limit is left out: it only protects
 // the caller, and differs with how the caller takes the output.
-func terms(g authority.Grants, l authority.Limits) [][]string {
+func terms(receipt *receipts.Receipt, env map[string]string) [][]string {
+	g, l := receipt.Grants, receipt.Limits
 	all := [][]string{{"limits", fmt.Sprint(l.TimeoutMillis, l.MemoryBytes, l.Pids, l.CPUs, l.ScratchBytes)}}
 	for _, m := range g.Mounts {
 		all = append(all, []string{"mount", m.Host, m.Guest, fmt.Sprint(m.Writable)})
@@ -74,8 +87,8 @@ func terms(g authority.Grants, l authority.Limits) [][]string {
 	for _, d := range g.Net {
 		all = append(all, []string{"net", d.String()})
 	}
-	for _, name := range g.Variables() {
-		all = append(all, []string{"env", name, g.Env[name]})
+	for _, name := range g.Env {
+		all = append(all, []string{"env", name, env[name]})
 	}
 	for _, s := range g.Secrets {
 		all = append(all, []string{"secret", s.Name, s.Source, s.Host.String()})
@@ -102,10 +115,6 @@ func fingerprint(parts ...any) digest.Digest {
 	}
 	add(parts)
 	return digest.FromBytes(encoded)
-}
-
-func identifyArgs(args []string) observe.Bytes {
-	return identify([]byte(strings.Join(args, "\x00") + "\x00"))
 }
 
 func identify(payload []byte) observe.Bytes {

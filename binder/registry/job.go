@@ -85,7 +85,8 @@ func environment(w workload.Workload, grants authority.Grants, limits authority.
 
 // required names the limits that the caller chose, which must then be enforced.
 func required(chosen authority.Limits) (names []observe.ControlName) {
-	if chosen.MemoryBytes != 0 {
+	// To raise the default asks for room, not for a guarantee.
+	if chosen.MemoryBytes != 0 && chosen.MemoryBytes <= (authority.Limits{}).WithDefaults().MemoryBytes {
 		names = append(names, observe.Memory)
 	}
 	if chosen.Pids != 0 {

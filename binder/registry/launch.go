@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/changes"
@@ -21,14 +22,20 @@ func (a *attempt) launch(ctx context.Context) {
 		a.fail(receipts.Rejected, err)
 		return
 	}
-	recorded := a.recordIntent()
+	record := a.intent()
+	// An intent that uses something up waits until the backend has accepted the job.
+	begun := a.Receipt.Idempotency == nil && (a.Receipt.Approval == nil || a.Receipt.Approval.Method != receipts.BySingle)
+	if begun {
+		go record() //nolint:errcheck // Admit gets the same result
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	streams := connect(job, a.plan.call, a.plan.input, &access.redactor, stop)
 	before := changes.Before(job.Mounts)
 	admitted := false
 	job.Admit = func() error {
-		err := recorded()
+		err := record()
+		begun = true
 		if admitted = err == nil; admitted {
 			a.releaseStore()
 		}
@@ -36,7 +43,11 @@ func (a *attempt) launch(ctx context.Context) {
 	}
 	result, err := a.plan.backend.Run(ctx, job)
 	streams.flush()
-	switch logErr := recorded(); {
+	var logErr error
+	if begun {
+		logErr = record()
+	}
+	switch {
 	case errors.Is(logErr, ledger.ErrClaimed), fault.Is(logErr, fault.ApprovalRequired):
 		a.Receipt.Approval = nil
 		return
@@ -62,12 +73,12 @@ func (a *attempt) launch(ctx context.Context) {
 	access.settle(&a.Outcome)
 }
 
-// recordIntent starts to write the receipt that the run gets if this process dies.
-func (a *attempt) recordIntent() (wait func() error) {
+// intent writes the receipt that the run gets if this process dies.
+func (a *attempt) intent() (write func() error) {
 	intent := *a.Receipt
 	intent.Conclude(a.lostState(), receipts.Interrupted, intent.StartedAt)
 	intent.Isolation, intent.Error = a.plan.Isolation, "the broker died before the run's end was recorded"
-	written := inBackground(func() (*ledger.Ledger, error) {
+	return sync.OnceValue(func() error {
 		log, err := a.openLog()
 		if err == nil {
 			err = log.Begin(&intent)
@@ -75,12 +86,8 @@ func (a *attempt) recordIntent() (wait func() error) {
 		if voucher := a.registry.config.Voucher; err == nil && voucher != nil {
 			err = voucher.Accept(intent.Provenance)
 		}
-		return log, err
-	})
-	return func() error {
-		_, err := written()
 		return err
-	}
+	})
 }
 
 // lostState is the state of a launched run whose end is not established.

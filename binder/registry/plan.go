@@ -15,6 +15,7 @@ import (
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/pending"
 	"github.com/capbroker/capbroker/internal/policy"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/observe"
@@ -44,8 +45,11 @@ type Plan struct {
 	Approval  *receipts.Approval `json:"approval,omitempty"`
 	Obstacles []*fault.Error     `json:"obstacles"`
 
-	call    Call
-	input   []byte
+	call  Call
+	input []byte
+	// stdin is the whole stream, once it is sealed.
+	stdin   []byte
+	sealed  bool
 	backend Backend
 	files   files
 	// receipt is the attempt's, as far as it is known before launch.
@@ -205,6 +209,11 @@ func (p *Plan) checkInput() error {
 		return nil
 	}
 	return failure(workload.BadInput, "%w", err).WithHint("`cap index show %s` gives the contract", p.call.Contract.Ability().ID)
+}
+
+// Payload is what the call gives the guest, for an approver to read.
+func (p *Plan) Payload() pending.Payload {
+	return pending.Payload{Args: p.call.Args, Env: p.Grants.Env, Input: p.input, Stdin: p.stdin}
 }
 
 func (p *Plan) obstruct(errs ...error) {

@@ -147,6 +147,18 @@ func (r *Registry) binderFor(locator string) (binder.MetabolicBinder, error) {
 		WithHint("write it as one of %s", strings.Join(known, ", "))
 }
 
+// Canonical is equal for locators that ask for the same thing.
+func (r *Registry) Canonical(locator string) string {
+	locator = binder.Normalize(locator)
+	b, _ := r.binderFor(locator)
+	if canonicalizer, ok := b.(binder.Canonicalizer); ok {
+		if canonical, err := canonicalizer.Canonical(locator); err == nil {
+			return b.Info().ID + " " + canonical
+		}
+	}
+	return locator
+}
+
 // backendFor never gives another backend than the one named.
 func (r *Registry) backendFor(kind workload.Kind, name string) (Backend, error) {
 	auto := name == "" || name == "auto"

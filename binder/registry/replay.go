@@ -27,9 +27,6 @@ func (a *attempt) replay(ctx context.Context) bool {
 
 // firstRun waits for the key's run if that is still going.
 func (a *attempt) firstRun(ctx context.Context) (*receipts.Receipt, error) {
-	if err := a.plan.sealStdin(); err != nil {
-		return nil, err
-	}
 	log, err := a.openLog()
 	if err != nil {
 		return nil, err
@@ -38,13 +35,17 @@ func (a *attempt) firstRun(ctx context.Context) (*receipts.Receipt, error) {
 	if err != nil || claim == nil {
 		return nil, err
 	}
+	conflict := fault.New(fault.Conflict, "the idempotency key was used for another call, with receipt %s", claim.ReceiptID).
+		WithHint("repeat that call exactly, or give another key")
 	if claim.RequestDigest != a.Receipt.Idempotency.RequestDigest {
-		return nil, fault.New(fault.Conflict, "the idempotency key was used for another call, with receipt %s", claim.ReceiptID).
-			WithHint("repeat that call exactly, or give another key")
+		return nil, conflict
 	}
 	a.releaseStore()
 	for pause := time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		entry, err := log.Get(claim.ReceiptID)
+		if err == nil && !a.plan.sameStdin(entry.Receipt) {
+			return nil, conflict
+		}
 		if err == nil {
 			return entry.Receipt, nil
 		}

@@ -48,7 +48,7 @@ func (r *Registry) Run(ctx context.Context, call Call) (*Outcome, error) {
 	}
 	defer plan.files.close()
 	if plan.files.module == "" {
-		// A tree has a lock of its own. A module has only the store's, until it is loaded.
+		// A tree has a lock of its own. A module has only the store's, until it is admitted.
 		release()
 	}
 	if call.Planned != nil {
@@ -113,6 +113,6 @@ func (a *attempt) advance(ctx context.Context) {
 		if a.registry.actor(a.plan.Actor).Local && !a.plan.call.Approve {
 			a.Err.Hint = fmt.Sprintf("review it with `cap plan` and add --approve, or run `cap approve %s` first", a.Receipt.ID)
 		}
-		a.registry.pending().Keep(a.Receipt.ID, a.plan.call.Args, a.plan.input)
+		a.registry.pending().Keep(a.Receipt.ID, a.plan.Payload())
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -51,9 +52,10 @@ func connect(job *isolation.Job, call Call, input []byte, redactor *redact.Redac
 	}
 	all := newBudget(cmp.Or(job.Limits.OutputBytes, math.MaxInt64), stop)
 	output := func(sink io.Writer) io.Writer {
-		clean := redactor.Writer(sink)
+		// Cutting first could leave most of a secret, which would no longer match.
+		clean := redactor.Writer(all.bound(sink))
 		s.redacted = append(s.redacted, clean)
-		return all.bound(clean)
+		return clean
 	}
 	held := newBudget(cmp.Or(job.Limits.OutputBytes, MostHeldBytes), stop)
 	stdout := cmp.Or(call.Stdout, io.Discard)
@@ -62,7 +64,7 @@ func connect(job *isolation.Job, call Call, input []byte, redactor *redact.Redac
 	}
 	job.Stdout = output(&meteredWriter{s.meter("stdout"), stdout})
 	job.Stderr = output(&meteredWriter{s.meter("stderr"), cmp.Or(call.Stderr, io.Discard)})
-	job.Reply = held.bound(output(&s.reply))
+	job.Reply = output(held.bound(&s.reply))
 	return s
 }
 
@@ -92,6 +94,11 @@ func (s *streams) lost() error {
 func (s *streams) record(receipt *receipts.Receipt) {
 	for name, m := range s.meters {
 		receipt.Streams[name], _ = m.sum()
+	}
+	if stdin := s.meters["stdin"]; stdin != nil && receipt.Idempotency != nil {
+		_, err := stdin.sum()
+		receipt.Idempotency = new(*receipt.Idempotency)
+		receipt.Idempotency.StdinEnded = errors.Is(err, io.EOF)
 	}
 	if s.isCommand {
 		receipt.InputDigest = cmp.Or(receipt.InputDigest, receipt.Streams["stdin"].Digest, digest.FromBytes(nil))
@@ -129,6 +136,11 @@ func (m *meter) sum() (observe.Bytes, error) {
 type meteredReader struct {
 	*meter
 	source io.Reader
+}
+
+func (r *meteredReader) File() *os.File {
+	file, _ := r.source.(*os.File)
+	return file
 }
 
 func (r *meteredReader) Read(p []byte) (int, error) {

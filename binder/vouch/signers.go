@@ -109,6 +109,9 @@ func signerNames(p observe.Provenance) []string {
 		if names[i] = withoutRef(signer.Identity) + " (" + signer.Issuer + ")"; signer.Key != "" {
 			names[i] = "the key " + signer.Key.String()
 		}
+		if signer.Repository != "" && !strings.HasPrefix(signer.Identity, signer.Repository+"/") {
+			names[i] += " for " + signer.Repository
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -58,9 +58,10 @@ func TestRealProvenanceOfAWheel(t *testing.T) {
 	offline := req
 	offline.Offline = true
 	want := observe.Signer{
-		Issuer:    "https://token.actions.githubusercontent.com",
-		Identity:  "https://github.com/woodruffw/abi3info/.github/workflows/release.yml@refs/tags/v2024.10.08",
-		TrustRoot: digest.FromBytes(must(os.ReadFile(root))),
+		Issuer:     "https://token.actions.githubusercontent.com",
+		Identity:   "https://github.com/woodruffw/abi3info/.github/workflows/release.yml@refs/tags/v2024.10.08",
+		Repository: "https://github.com/woodruffw/abi3info",
+		TrustRoot:  digest.FromBytes(must(os.ReadFile(root))),
 	}
 	if got := s.expect(offline, observe.Verified)[0].Signers; len(got) != 1 || got[0] != want {
 		t.Errorf("signers %v, want %v", got, want)

@@ -1,13 +1,12 @@
 package oci
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/ociclient"
 )
 
@@ -92,10 +91,7 @@ func (b *Binder) Stamp(req binder.Request) (binder.Stamp, error) {
 		return binder.Stamp{Key: b.mirror}, nil
 	}
 	path, _ := loc.splitPath()
-	var file unix.Stat_t
 	// A pinned image outlives its file, so Bind decides whether one is missing.
-	found := unix.Stat(path+"/"+layoutIndex, &file) == nil || unix.Stat(path, &file) == nil
-	// Reproducible builds fix the modification time, but not the change time.
-	key := fmt.Sprint(file.Dev, file.Ino, file.Size, file.Mtim, file.Ctim)
-	return binder.Stamp{Key: key, Immutable: found}, nil
+	key := cmp.Or(filestamp.Of(path+"/"+layoutIndex), filestamp.Of(path))
+	return binder.Stamp{Key: key, Immutable: key != ""}, nil
 }

@@ -1,6 +1,9 @@
 package oci
 
 import (
+	"fmt"
+	"path/filepath"
+
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/workload"
@@ -19,4 +22,13 @@ func (*Binder) Source(req binder.Request) (workload.Origin, error) {
 		return workload.Origin{Kind: workload.FromFile, Name: loc.String()}, nil
 	}
 	return loc.ref.Origin(), nil
+}
+
+// Canonical spells out the registry and the tag.
+func (*Binder) Canonical(locator string) (string, error) {
+	loc, err := parseLocator(locator)
+	if loc.path != "" {
+		return fmt.Sprint("file ", filepath.Clean(loc.path), " ", loc.ref.Digest), err
+	}
+	return loc.String() + " " + loc.purlPlatform, err
 }

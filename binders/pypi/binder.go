@@ -2,15 +2,14 @@ package pypi
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binders/pypi/internal/cpython"
 	"github.com/capbroker/capbroker/binders/pypi/internal/mine"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/workload"
 )
 
@@ -65,9 +64,8 @@ func (b *Binder) Stamp(req binder.Request) (binder.Stamp, error) {
 		return binder.Stamp{}, err
 	}
 	stamp := binder.Stamp{Key: indexesKey(settings)}
-	var file unix.Stat_t
-	if loc.path != "" && unix.Stat(loc.path, &file) == nil { // Bind judges a missing file, as it may be pinned
-		stamp.Key += fmt.Sprintln(loc.path, file.Dev, file.Ino, file.Size, file.Mtim, file.Ctim)
+	if loc.path != "" { // Bind judges a missing file, as it may be pinned
+		stamp.Key += filestamp.Of(loc.path)
 	}
 	if req.Runtime != "" {
 		return stamp, nil

@@ -9,11 +9,10 @@ import (
 	"net/http"
 	"os"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/fetch"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/workload"
 )
 
@@ -26,9 +25,7 @@ func (b *Binder) AttestationSource(req binder.Request) (string, error) {
 	if err != nil || loc.path == "" {
 		return b.mirror, err
 	}
-	var file unix.Stat_t
-	err = unix.Stat(loc.path+bundleSuffix, &file)
-	return fmt.Sprint(file.Dev, file.Ino, file.Size, file.Mtim, file.Ctim, err), nil
+	return filestamp.Of(loc.path + bundleSuffix), nil
 }
 
 // Attestations fetches the bundle beside a file or URL, or cosign's signatures

@@ -7,11 +7,11 @@ import (
 	"sync"
 
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/fetch"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/ociclient"
 	"github.com/capbroker/capbroker/internal/wasmfile"
 	"github.com/capbroker/capbroker/workload"
@@ -132,7 +132,6 @@ func (b *Binder) Stamp(req binder.Request) (binder.Stamp, error) {
 		return binder.Stamp{Key: b.mirror}, nil
 	}
 	// A locked module outlives its file, so a missing one is for Bind to judge.
-	var file unix.Stat_t
-	err = unix.Stat(loc.path, &file)
-	return binder.Stamp{Key: fmt.Sprint(file.Dev, file.Ino, file.Size, file.Mtim, file.Ctim), Immutable: err == nil}, nil
+	key := filestamp.Of(loc.path)
+	return binder.Stamp{Key: key, Immutable: key != ""}, nil
 }

@@ -1,6 +1,7 @@
 package wasm
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -27,4 +28,15 @@ func (*Binder) Source(req binder.Request) (workload.Origin, error) {
 	}
 	host := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(loc.url.Host), ":443"), ".")
 	return workload.Origin{Kind: workload.FromURL, Name: loc.url.Scheme + "://" + host + path.Clean("/"+loc.url.Path), Host: host}, nil
+}
+
+// Canonical keeps a URL's query, which may choose the module.
+func (b *Binder) Canonical(locator string) (string, error) {
+	origin, err := b.Source(binder.Request{Locator: locator})
+	loc, _ := parseLocator(locator)
+	choice := loc.ref.Tag
+	if loc.url != nil {
+		choice = loc.url.RawQuery
+	}
+	return fmt.Sprintf("%q %q %s", origin.Name, choice, loc.pin), err
 }

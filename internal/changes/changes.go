@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"maps"
@@ -41,6 +42,8 @@ type state struct {
 	mode    uint32
 	size    int64
 	changed int64
+	// unreadable is for a folder whose content could not all be seen.
+	unreadable bool
 }
 
 // Before takes the snapshot that Changes compares with.
@@ -61,16 +64,23 @@ func take(mounts []authority.Mount) Snapshot {
 		if !mount.Writable {
 			continue
 		}
-		_ = filepath.WalkDir(mount.Host, func(host string, entry fs.DirEntry, _ error) error {
+		_ = filepath.WalkDir(mount.Host, func(host string, entry fs.DirEntry, listErr error) error {
+			guest := path.Join(mount.Guest, strings.TrimPrefix(host, mount.Host))
 			var stat unix.Stat_t
-			if entry == nil || unix.Lstat(host, &stat) != nil {
+			if err := unix.Lstat(host, &stat); entry == nil || err != nil {
+				if parent, ok := snapshot.files[path.Dir(guest)]; ok && !errors.Is(err, fs.ErrNotExist) {
+					parent.unreadable = true
+					snapshot.files[path.Dir(guest)] = parent
+				}
 				return nil
 			}
 			file := state{host: host, kind: kind(entry.Type()), inode: stat.Ino, mode: uint32(stat.Mode)} //nolint:unconvert // narrower on macOS
 			if !entry.IsDir() {
 				file.size, file.changed = stat.Size, stat.Ctim.Nano()
+			} else if listErr != nil {
+				file.unreadable, file.changed = true, stat.Ctim.Nano()
 			}
-			snapshot.files[path.Join(mount.Guest, strings.TrimPrefix(host, mount.Host))] = file
+			snapshot.files[guest] = file
 			return nil
 		})
 	}
@@ -91,15 +101,15 @@ func kind(mode fs.FileMode) string {
 
 // Changes lists the differences since the snapshot, in order of path, and counts
 // those past MostListed.
-func (before Snapshot) Changes() (listed []observe.FileChange, omitted int) {
-	after := take(before.mounts)
+func (s Snapshot) Changes() (listed []observe.FileChange, omitted int) {
+	before, after := s, take(s.mounts)
 	all := maps.Clone(before.files)
 	maps.Copy(all, after.files)
 	allowance := int64(mostHashed)
 	for _, guest := range slices.Sorted(maps.Keys(all)) {
 		old, existed := before.files[guest]
 		now, exists := after.files[guest]
-		if old == now {
+		if old == now || !exists && after.hides(guest) || !existed && before.hides(guest) {
 			continue
 		}
 		if len(listed) == MostListed {
@@ -107,9 +117,12 @@ func (before Snapshot) Changes() (listed []observe.FileChange, omitted int) {
 			continue
 		}
 		change := observe.FileChange{Path: guest, Change: "modified", Type: all[guest].kind, Size: now.size}
-		if !existed {
+		switch {
+		case now.unreadable || old.unreadable && exists:
+			change.Change = "unreadable"
+		case !existed:
 			change.Change = "created"
-		} else if !exists {
+		case !exists:
 			change.Change = "deleted"
 		}
 		if now.size <= allowance {
@@ -119,6 +132,11 @@ func (before Snapshot) Changes() (listed []observe.FileChange, omitted int) {
 		listed = append(listed, change)
 	}
 	return listed, omitted
+}
+
+// hides reports whether a path lies in a folder that could not be read.
+func (s Snapshot) hides(guest string) bool {
+	return guest != "/" && (s.files[path.Dir(guest)].unreadable || s.hides(path.Dir(guest)))
 }
 
 // digest is empty for what has no content or cannot be read.

@@ -56,3 +56,23 @@ func TestListIsBounded(t *testing.T) {
 		t.Errorf("%d listed, %d omitted", len(listed), omitted)
 	}
 }
+
+func TestFolderThatCannotBeReadIsNotTakenForEmpty(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	if err := errors.Join(os.Mkdir("keep", 0o755), write("keep/a", "")); err != nil {
+		t.Fatal(err)
+	}
+	before := Before([]authority.Mount{{Host: dir, Guest: "/w", Writable: true}})
+	if err := os.Chmod("keep", 0o300); err != nil {
+		t.Fatal(err)
+	}
+	got, _ := before.Changes()
+	want := observe.FileChange{Path: "/w/keep", Change: "unreadable", Type: "folder"}
+	if os.Geteuid() == 0 {
+		want.Change = "modified"
+	}
+	if err := os.Chmod("keep", 0o700); err != nil || len(got) != 1 || got[0] != want {
+		t.Errorf("got %v, %v", got, err)
+	}
+}

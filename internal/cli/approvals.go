@@ -2,6 +2,8 @@ package cli
 
 import (
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/pending"
 	"github.com/capbroker/capbroker/receipts/ledger"
 )
 
@@ -72,8 +75,8 @@ func writeRefused(out io.Writer, refused *broker.Refused, standing bool) {
 		t.field("arguments", r.Streams["args"].Digest.String())
 		t.field("input", r.InputDigest.String())
 	} else {
-		t.field("arguments", commandLine(payload.Words()))
-		t.field("input", inputLines(payload.Input)...)
+		t.field("arguments", commandLine(payload.Args))
+		t.payload(*payload)
 	}
 	t.field("effects", effects(r.Authority.Effects))
 	t.field("grants", grants(r.Grants)...)
@@ -84,8 +87,21 @@ func writeRefused(out io.Writer, refused *broker.Refused, standing bool) {
 	}
 }
 
+// payload shows what a caller gave, besides arguments.
+func (t table) payload(payload pending.Payload) {
+	t.field("input", inputLines(payload.Input)...)
+	t.field("stdin", inputLines(payload.Stdin)...)
+	for _, name := range slices.Sorted(maps.Keys(payload.Env)) {
+		t.field("variable", name+"="+payload.Env[name])
+	}
+}
+
 // inputLines marks each line, so that none can pass for a field.
 func inputLines(input []byte) (lines []string) {
+	const mostShown = 1 << 20
+	if len(input) > mostShown {
+		return []string{"NOT SHOWN: it is " + byteSize(int64(len(input)))}
+	}
 	if !utf8.Valid(input) {
 		return []string{strconv.Quote(string(input))}
 	}

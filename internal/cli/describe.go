@@ -56,6 +56,7 @@ func writePlan(out io.Writer, plan *broker.Plan) {
 	} else {
 		t.field("runs", commandLine(plan.Argv))
 	}
+	t.payload(plan.Payload())
 	t.field("effects", effects(plan.Effects))
 	t.field("grants", grants(receipts.GrantsOf(plan.Grants))...)
 	t.field("limits", limits(plan.Limits))

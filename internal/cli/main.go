@@ -41,7 +41,11 @@ func Main(args []string) int {
 	if err != nil && !a.decoded {
 		a.out.format = requestedFormat(args, a.out.format)
 		if fault.Is(err, fault.Internal) {
-			err = fault.New(fault.Usage, "%w", err).WithHint("see `%s --help`", command.CommandPath())
+			hint := "see `" + command.CommandPath() + " --help`"
+			if runsSomething(command) && errors.As(err, new(*pflag.NotExistError)) {
+				hint = "put the guest's own flags after --, or " + hint
+			}
+			err = fault.New(fault.Usage, "%w", err).WithHint("%s", hint)
 		}
 	}
 	status := a.report(ctx, command, err)

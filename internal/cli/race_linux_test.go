@@ -3,10 +3,12 @@ package cli_test
 import (
 	"encoding/json"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/capbroker/capbroker/broker"
 )
@@ -98,4 +100,36 @@ func TestStdinThatComesAfterApprovalNeverReachesTheGuest(t *testing.T) {
 	}
 	_ = command.Wait()
 	s.expectReceipts("failed stream_lost, rejected approval_required")
+}
+
+func TestSlowStdinIsNeverTakenForAnEmptyOne(t *testing.T) {
+	s := newShell(t)
+	slowly := func(command *exec.Cmd) *exec.Cmd {
+		stdin, err := command.StdinPipe()
+		s.must(err)
+		time.AfterFunc(time.Second, func() {
+			_, _ = io.WriteString(stdin, "late")
+			stdin.Close()
+		})
+		return command
+	}
+	call := []string{"run", s.image, "-o", "json", "--mount", t.TempDir() + ":/out:rw", "guest", "cat"}
+	if keyed := s.result(slowly(s.cap(append(call, "--approve", "--idempotency-key", "k")...))); keyed.Stdout != "late" {
+		t.Errorf("with a key: %+v", keyed)
+	}
+
+	s.must(s.cap("approve", s.result(s.cap(call...)).Receipt.ID).Run())
+	if approved := s.result(slowly(s.cap(call...))); approved.State != "rejected" {
+		t.Errorf("with an approval of no input: %+v", approved)
+	}
+}
+
+func TestStdinThatTheGuestIgnoresIsLeftForTheShell(t *testing.T) {
+	s := newShell(t)
+	loop := `while read -r word; do cap run "$0" --approve -- guest echo "$word"; done`
+	script := exec.Command("sh", "-c", `printf 'a\nb\n' | tee "$HOME/words" | `+loop+"; "+loop+` <"$HOME/words"`, s.image)
+	script.Env = append(s.cap().Env, "PATH="+os.Getenv("PATH"))
+	if out, err := script.Output(); err != nil || string(out) != "a\nb\na\nb\n" {
+		t.Errorf("got %q, %v", out, err)
+	}
 }

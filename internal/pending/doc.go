@@ -1,3 +1,3 @@
-// Package pending keeps the arguments and input of refused calls for a while, so
+// Package pending keeps the arguments, variables and input of refused calls for a while, so
 // that an approver can read what receipts hold only as digests.
 package pending

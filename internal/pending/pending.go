@@ -13,18 +13,12 @@ const (
 	mostFiles = 1000
 )
 
-// Payload is what a caller gave. Both are bytes, as neither need be text.
+// Payload is what a caller gave.
 type Payload struct {
-	Args  [][]byte `json:"args"`
-	Input []byte   `json:"input"`
-}
-
-// Words gives the arguments as strings.
-func (p Payload) Words() (words []string) {
-	for _, arg := range p.Args {
-		words = append(words, string(arg))
-	}
-	return words
+	Args  []string          `json:"args"`
+	Env   map[string]string `json:"env"`
+	Input []byte            `json:"inputBase64"`
+	Stdin []byte            `json:"stdinBase64"`
 }
 
 // Folder holds payloads by receipt id. None need survive: the reader checks each
@@ -35,15 +29,12 @@ type Folder string
 func In(home string) Folder { return Folder(filepath.Join(home, "pending")) }
 
 // Keep saves a payload, unless it is empty or too large to read, or too many wait.
-func (f Folder) Keep(id string, args []string, input []byte) {
-	payload, size := Payload{Input: input}, len(input)
-	for _, arg := range args {
-		payload.Args, size = append(payload.Args, []byte(arg)), size+len(arg)+1
-	}
-	if size == 0 || size > mostBytes || f.Sweep() >= mostFiles || os.MkdirAll(string(f), 0o700) != nil {
+func (f Folder) Keep(id string, payload Payload) {
+	size := len(payload.Input) + len(payload.Stdin)
+	if size+len(payload.Args)+len(payload.Env) == 0 || size > mostBytes || f.Sweep() >= mostFiles || os.MkdirAll(string(f), 0o700) != nil {
 		return
 	}
-	if encoded, err := json.Marshal(payload); err == nil {
+	if encoded, err := json.Marshal(payload); err == nil && len(encoded) <= 2*mostBytes {
 		_ = os.WriteFile(filepath.Join(string(f), id), encoded, 0o600)
 	}
 }

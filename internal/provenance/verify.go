@@ -87,7 +87,9 @@ func (c claim) verifyKeyless(trusted *Root) (observe.Signer, error) {
 		return observe.Signer{}, err
 	}
 	subject := result.Signature.Certificate
-	return observe.Signer{Issuer: subject.Issuer, Identity: subject.SubjectAlternativeName, TrustRoot: trusted.digest}, nil
+	return observe.Signer{
+		Issuer: subject.Issuer, Identity: subject.SubjectAlternativeName, Repository: subject.SourceRepositoryURI, TrustRoot: trusted.digest,
+	}, nil
 }
 
 // witnesses says what must show that the signature was published, and when it

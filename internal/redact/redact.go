@@ -22,7 +22,15 @@ type pattern struct{ text, replacement []byte }
 
 // Add hides a value, also as JSON, URLs, base64 and host names spell it.
 func (r *Redactor) Add(value, replacement string) {
-	for _, form := range forms(value) {
+	// Headers and shells drop white space, so the value's long words count too.
+	const shortestWord = 8
+	all := slices.Concat(forms(value), forms(strings.TrimSpace(value)))
+	for word := range strings.FieldsSeq(value) {
+		if len(word) >= shortestWord {
+			all = append(all, word)
+		}
+	}
+	for _, form := range all {
 		if form != "" && !slices.ContainsFunc(r.patterns, func(p pattern) bool { return string(p.text) == form }) {
 			r.patterns = append(r.patterns, pattern{[]byte(form), []byte(replacement)})
 		}
@@ -36,7 +44,11 @@ func forms(value string) []string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)
 	inJSON := quoted.String()[1 : quoted.Len()-len("\"\n")]
-	all := []string{value, strings.ToLower(value), inJSON, asciiOnly(inJSON), url.QueryEscape(value), strings.ReplaceAll(url.QueryEscape(value), "+", "%20")}
+	inPath := strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+	all := []string{
+		value, strings.ToLower(value), inJSON, asciiOnly(inJSON), strings.ReplaceAll(inJSON, "/", `\/`),
+		url.QueryEscape(value), inPath, strings.ReplaceAll(inPath, "%2F", "/"),
+	}
 
 	// In base64 a value reads differently at each of three offsets, and its edges
 	// mix with their neighbours. What is left of a short one would match by chance.

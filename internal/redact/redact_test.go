@@ -30,6 +30,15 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
+func TestWhiteSpaceDoesNotHideAValue(t *testing.T) {
+	var r Redactor
+	r.Add("a/b+c \n", "1")
+	r.Add("first-line\nsecond-line", "2")
+	if got := r.String("a/b+c, a/b%2Bc, first-line second-line"); got != "1, 1, 2 2" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestCutsMakeNoDifference(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	word := func(most int) string {

@@ -14,6 +14,14 @@ type Pipes struct {
 	ours          []*os.File
 	feeds, drains []func()
 	draining      sync.WaitGroup
+	// offering is held while the guest has bytes that their source still holds too.
+	offering sync.Mutex
+}
+
+// FileReader is a source that reads a file, unbuffered. File may be nil.
+type FileReader interface {
+	io.Reader
+	File() *os.File
 }
 
 // Feed adds a stream that the guest reads. A nil source is empty.
@@ -24,10 +32,13 @@ func (p *Pipes) Feed(source io.Reader) error {
 	}
 	p.add(theirs, ours)
 	p.feeds = append(p.feeds, func() {
+		defer ours.Close()
+		if file, ok := source.(FileReader); ok && file.File() != nil && !p.offer(file, ours) {
+			return
+		}
 		if source != nil {
 			pump(ours, source, ours)
 		}
-		_ = ours.Close()
 	})
 	return nil
 }
@@ -67,7 +78,11 @@ func (p *Pipes) Start() {
 
 // Wait returns when all that the guest wrote is delivered. It does not wait for
 // sources, which may block for ever.
-func (p *Pipes) Wait() { p.draining.Wait() }
+func (p *Pipes) Wait() {
+	p.draining.Wait()
+	p.offering.Lock()
+	defer p.offering.Unlock()
+}
 
 // Close releases every pipe.
 func (p *Pipes) Close() {
@@ -92,6 +107,6 @@ func pump(to io.Writer, from io.Reader, pipe *os.File) {
 	if _, err := io.CopyN(struct{ io.Writer }{to}, from, firstBuffer); err != nil {
 		return
 	}
-	widen(pipe)
+	_ = resize(pipe, 1<<20) // it only saves context switches
 	_, _ = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, bulkBuffer))
 }

@@ -160,7 +160,8 @@ func supervise(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox, 
 		result.Ending = isolation.TimedOut
 	case killed && cancelled:
 		result.Ending = isolation.Stopped
-	case result.ExitCode != 0 && group.ForkRefused():
+	// RLIMIT_NPROC keeps no count of refusals, but a full house is evidence too.
+	case result.ExitCode != 0 && (group.ForkRefused() || int64(outcome.Processes) >= job.Limits.Pids):
 		result.Ending = isolation.ProcessLimit
 	}
 	return result, nil

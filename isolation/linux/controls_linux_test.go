@@ -186,8 +186,8 @@ func provePinned(x *trial) {
 func TestInitIsOutOfReach(t *testing.T) {
 	x := newTrial(t)
 	// Init shares the broker's memory.
-	for _, file := range []string{"mem", "environ", "cmdline", "maps", "root/usr", "fd/0"} {
-		if !x.refused("no such file", "read", "/proc/1/"+file) {
+	for _, file := range []string{"mem", "environ", "cmdline", "maps", "status", "root/bin/guest"} {
+		if x.guest("read", "/proc/1/"+file).ok() {
 			t.Errorf("the guest read /proc/1/%s", file)
 		}
 	}

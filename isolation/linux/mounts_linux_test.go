@@ -1,6 +1,7 @@
 package linux
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -92,4 +93,20 @@ func TestVolumesAndWorkDir(t *testing.T) {
 		equal(t, dir+" is fresh on the next run", x.refused("no such file", "read", dir+"/new"), true)
 		equal(t, dir+" is capped", x.refused("no space", "fill", dir+"/big", "2000000"), true)
 	}
+}
+
+func TestHostSocketInAGrantCannotBeReached(t *testing.T) {
+	dir := realTempDir(t)
+	t.Chdir(dir)
+	x := newTrial(t)
+	x.Mounts = []authority.Mount{{Host: dir, Guest: "/m"}}
+	equal(t, "with no socket there, the guest has its own", x.refused("no such file", "dial", "/m/sub/s"), true)
+
+	must(t, os.Mkdir("sub", 0o755))
+	listener, err := net.Listen("unix", "sub/s")
+	must(t, err)
+	defer listener.Close()
+	equal(t, "refused", x.refused("not supported", "dial", "/m/sub/s"), true)
+	x.omit(filterStage)
+	equal(t, "refused with the filter off", x.refused("not supported", "dial", "/m/sub/s"), false)
 }

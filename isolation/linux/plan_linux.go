@@ -113,10 +113,14 @@ func (p *plan) dropPrivileges() {
 }
 
 func (p *plan) filterSyscalls() error {
-	filter, err := seccomp.Filter(p.pinned)
+	options := seccomp.Options{PinnedToCPUs: p.pinned, NoUnixSockets: mayHoldSockets(p.job.Mounts)}
+	filter, err := seccomp.Filter(options)
 	// SPEC_ALLOW keeps kernels before 5.16 from slowing the guest to protect its own memory.
 	p.Call("install the seccomp filter", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, filter)
 	p.applied(observe.Syscalls, "a seccomp allow-list", 0)
+	if options.NoUnixSockets {
+		p.applied(observe.Syscalls, "a seccomp allow-list, with no Unix sockets, since a grant may hold one of the host's", 0)
+	}
 	return err
 }
 

@@ -177,6 +177,10 @@ func TestProbeReportsWhatARunGets(t *testing.T) {
 	x := newTrial(t)
 	probed, err := x.Probe(t.Context())
 	must(t, err)
+	// A virtual machine that was booted to test one mechanism must not pass on another.
+	if want := os.Getenv("CAP_TEST_PIDS_MECHANISM"); want != "" {
+		equal(t, "the mechanism", probed[observe.Pids].Mechanism, want)
+	}
 	for name, control := range x.guest("exit", "0").Controls {
 		equal(t, string(name), probed[name].Mechanism, control.Mechanism)
 	}

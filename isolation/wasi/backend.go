@@ -72,7 +72,7 @@ func (b *Backend) order(job *isolation.Job) (order *worker.Order, err error) {
 		order.Symbol, order.Input = job.Workload.Symbol, job.Input
 	}
 	// The worker does not share the broker's working folder.
-	if order.Module, err = filepath.Abs(job.Module); err == nil && job.Workload.Module.Validate() == nil {
+	if job.Workload.Module.Validate() == nil {
 		order.Cache, err = filepath.Abs(filepath.Join(b.cacheDir, job.Workload.Module.Encoded()))
 	}
 	return order, err

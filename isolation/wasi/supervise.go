@@ -74,6 +74,11 @@ func (p *process) start(job *isolation.Job) error {
 	if err != nil {
 		return err
 	}
+	module, err := os.Open(job.Module)
+	if err != nil {
+		return err
+	}
+	defer module.Close()
 	var theirOrders, theirReports *os.File
 	if theirOrders, p.orders, err = os.Pipe(); err != nil {
 		return err
@@ -86,7 +91,7 @@ func (p *process) start(job *isolation.Job) error {
 	p.Process, err = os.StartProcess(program, []string{worker.Name}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   worker.Environment(),
-		Files: append(p.streams.Guest, theirOrders, theirReports),
+		Files: append(p.streams.Guest, theirOrders, theirReports, module),
 		Sys:   worker.Attributes(),
 	})
 	return err
@@ -130,6 +135,9 @@ func conclude(ctx context.Context, job *isolation.Job, controls observe.Controls
 	status := state.Sys().(syscall.WaitStatus)
 	switch {
 	case last.Failure != nil:
+		if controls == nil {
+			return isolation.Result{}, isolation.NotStarted(last.Failure)
+		}
 		return isolation.Result{}, last.Failure
 	case last.Reply != nil && job.Reply != nil:
 		_, _ = job.Reply.Write(last.Reply) // a refusal is the caller's own doing, as with the streams

@@ -71,7 +71,8 @@ func run(command string, args []string) (err error) {
 		fmt.Println(target)
 	case "dial":
 		var conn net.Conn
-		if conn, err = net.DialTimeout("tcp", args[0], 5*time.Second); err == nil && len(args) > 1 {
+		network := map[bool]string{true: "unix", false: "tcp"}[strings.HasPrefix(args[0], "/")]
+		if conn, err = net.DialTimeout(network, args[0], 5*time.Second); err == nil && len(args) > 1 {
 			_, err = io.Copy(os.Stdout, conn)
 		}
 	case "loopback":

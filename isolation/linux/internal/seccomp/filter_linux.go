@@ -40,9 +40,17 @@ func onlyIf(position uint32, errno unix.Errno, values ...uint32) verdict {
 	return append(code, refuse(errno), allow())
 }
 
+// Options narrow the allow-list.
+type Options struct {
+	// PinnedToCPUs keeps the guest from changing its affinity.
+	PinnedToCPUs bool
+	// NoUnixSockets leaves it only connected pairs, which cannot be aimed at a file.
+	NoUnixSockets bool
+}
+
 // verdicts decides the listed calls. The rest answer ENOSYS, on which libraries
 // fall back, as glibc does from clone3, whose flags a filter cannot read.
-func verdicts(pinnedToCPUs bool) map[uint32]verdict {
+func verdicts(options Options) map[uint32]verdict {
 	const newNamespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 		unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
 	table := make(map[uint32]verdict, 300)
@@ -55,6 +63,12 @@ func verdicts(pinnedToCPUs bool) map[uint32]verdict {
 	table[unix.SYS_SOCKETPAIR] = onlyIf(0, unix.EAFNOSUPPORT, unix.AF_UNIX)
 	// AF_VSOCK, for one, is not confined by a network namespace.
 	table[unix.SYS_SOCKET] = onlyIf(0, unix.EAFNOSUPPORT, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
+	if options.NoUnixSockets {
+		table[unix.SYS_SOCKET] = onlyIf(0, unix.EAFNOSUPPORT, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
+		// SOCK_DGRAM and SOCK_RAW, which can send to any address, are the types with this bit.
+		refuseDatagrams := verdict{loadArg(1), bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: unix.SOCK_DGRAM, SkipFalse: 1}, refuse(unix.EAFNOSUPPORT)}
+		table[unix.SYS_SOCKETPAIR] = append(refuseDatagrams, table[unix.SYS_SOCKETPAIR]...)
+	}
 
 	// A set-id file in a writable grant would run as the caller, on the host.
 	modeArgs := archModeArgs()
@@ -72,7 +86,7 @@ func verdicts(pinnedToCPUs bool) map[uint32]verdict {
 	} {
 		table[number] = verdict{refuse(unix.ENOTSUP)}
 	}
-	if !pinnedToCPUs {
+	if !options.PinnedToCPUs {
 		table[unix.SYS_SCHED_SETAFFINITY] = allowed
 	}
 	return table
@@ -115,18 +129,18 @@ func search(spans []span) []bpf.Instruction {
 	return slices.Concat([]bpf.Instruction{branch}, low, high)
 }
 
-func program(pinnedToCPUs bool) []bpf.Instruction {
+func program(options Options) []bpf.Instruction {
 	return append([]bpf.Instruction{
 		bpf.LoadAbsolute{Off: archOffset, Size: 4},
 		bpf.JumpIf{Cond: bpf.JumpEqual, Val: auditArch, SkipTrue: 1},
 		bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS},
 		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
-	}, search(spans(verdicts(pinnedToCPUs)))...)
+	}, search(spans(verdicts(options)))...)
 }
 
-// Filter returns the allow-list. A guest that is pinned to CPUs cannot unpin itself.
-func Filter(pinnedToCPUs bool) (*unix.SockFprog, error) {
-	raw, err := bpf.Assemble(program(pinnedToCPUs))
+// Filter returns the allow-list.
+func Filter(options Options) (*unix.SockFprog, error) {
+	raw, err := bpf.Assemble(program(options))
 	if err != nil {
 		return nil, err
 	}

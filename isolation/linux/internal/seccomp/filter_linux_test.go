@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func decide(t *testing.T, arch, number uint32, args ...uint32) uint32 {
+func decide(t *testing.T, options Options, arch, number uint32, args ...uint32) uint32 {
 	t.Helper()
 	// The interpreter reads packets, which are big-endian.
 	data := make([]byte, 64)
@@ -18,7 +18,7 @@ func decide(t *testing.T, arch, number uint32, args ...uint32) uint32 {
 	for i, arg := range args {
 		binary.BigEndian.PutUint32(data[argsOffset+8*i:], arg)
 	}
-	machine, err := bpf.NewVM(program(false))
+	machine, err := bpf.NewVM(program(options))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,19 +31,19 @@ func decide(t *testing.T, arch, number uint32, args ...uint32) uint32 {
 
 func TestSearchAgreesWithTheList(t *testing.T) {
 	const x32Bit = 0x40000000
-	listed, allowed := verdicts(false), alwaysAllowed()
+	listed, allowed := verdicts(Options{}), alwaysAllowed()
 	numbers := []uint32{x32Bit, x32Bit | unix.SYS_READ, 1<<32 - 1}
 	for number := range uint32(600) {
 		numbers = append(numbers, number)
 	}
 	for _, number := range numbers {
-		answer := decide(t, auditArch, number)
+		answer := decide(t, Options{}, auditArch, number)
 		if slices.Contains(allowed, number) && answer != unix.SECCOMP_RET_ALLOW ||
 			listed[number] == nil && answer != unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS) {
 			t.Errorf("call %d gets %#x", number, answer)
 		}
 	}
-	if answer := decide(t, unix.AUDIT_ARCH_I386, unix.SYS_READ); answer != unix.SECCOMP_RET_KILL_PROCESS {
+	if answer := decide(t, Options{}, unix.AUDIT_ARCH_I386, unix.SYS_READ); answer != unix.SECCOMP_RET_KILL_PROCESS {
 		t.Errorf("a call of another architecture gets %#x", answer)
 	}
 }
@@ -52,14 +52,17 @@ func TestArgumentsDecide(t *testing.T) {
 	for _, c := range []struct {
 		number    uint32
 		good, bad []uint32
+		options   Options
 	}{
-		{unix.SYS_CLONE, []uint32{unix.CLONE_VM | unix.CLONE_THREAD}, []uint32{unix.CLONE_NEWUSER}},
-		{unix.SYS_SOCKET, []uint32{unix.AF_UNIX}, []uint32{unix.AF_VSOCK}},
-		{unix.SYS_SOCKET, []uint32{unix.AF_NETLINK}, []uint32{unix.AF_ALG}},
-		{unix.SYS_OPENAT, []uint32{0, 0, unix.O_CREAT, 0o755}, []uint32{0, 0, unix.O_CREAT, 0o4755}},
-		{unix.SYS_FCHMOD, []uint32{3, 0o1777}, []uint32{3, 0o2755}},
+		{unix.SYS_CLONE, []uint32{unix.CLONE_VM | unix.CLONE_THREAD}, []uint32{unix.CLONE_NEWUSER}, Options{}},
+		{unix.SYS_SOCKET, []uint32{unix.AF_UNIX}, []uint32{unix.AF_VSOCK}, Options{}},
+		{unix.SYS_SOCKET, []uint32{unix.AF_NETLINK}, []uint32{unix.AF_ALG}, Options{}},
+		{unix.SYS_OPENAT, []uint32{0, 0, unix.O_CREAT, 0o755}, []uint32{0, 0, unix.O_CREAT, 0o4755}, Options{}},
+		{unix.SYS_FCHMOD, []uint32{3, 0o1777}, []uint32{3, 0o2755}, Options{}},
+		{unix.SYS_SOCKET, []uint32{unix.AF_INET}, []uint32{unix.AF_UNIX}, Options{NoUnixSockets: true}},
+		{unix.SYS_SOCKETPAIR, []uint32{unix.AF_UNIX, unix.SOCK_SEQPACKET}, []uint32{unix.AF_UNIX, unix.SOCK_RAW}, Options{NoUnixSockets: true, PinnedToCPUs: true}},
 	} {
-		if decide(t, auditArch, c.number, c.good...) != unix.SECCOMP_RET_ALLOW || decide(t, auditArch, c.number, c.bad...) == unix.SECCOMP_RET_ALLOW {
+		if decide(t, c.options, auditArch, c.number, c.good...) != unix.SECCOMP_RET_ALLOW || decide(t, c.options, auditArch, c.number, c.bad...) == unix.SECCOMP_RET_ALLOW {
 			t.Errorf("call %d does not tell %v from %v", c.number, c.good, c.bad)
 		}
 	}

@@ -95,6 +95,8 @@ type supervisor struct {
 	running     uint32
 	guestReaped bool
 	guestStatus uint32
+	// reaped counts processes, from the time that the guest's first has gone.
+	reaped int
 }
 
 // The descriptors that init watches.
@@ -141,7 +143,8 @@ func (s *supervisor) reap(options uintptr) {
 			return
 		}
 		if int(pid) == s.guestPID && !s.guestReaped {
-			s.guestReaped, s.guestStatus = true, s.status
+			s.guestReaped, s.guestStatus, s.reaped = true, s.status, 0
 		}
+		s.reaped++
 	}
 }

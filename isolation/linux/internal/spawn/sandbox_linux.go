@@ -168,6 +168,8 @@ type Outcome struct {
 	Status   unix.WaitStatus
 	TimedOut bool
 	CPU      time.Duration
+	// Processes counts those that there were at the end.
+	Processes int
 }
 
 // Wait returns when no process but init is left.
@@ -181,9 +183,10 @@ func (s *Sandbox) Wait() (Outcome, error) {
 		return Outcome{}, err
 	}
 	outcome := Outcome{
-		Status:   unix.WaitStatus(init.guestStatus),
-		TimedOut: init.watched[watchDeadline].Revents != 0,
-		CPU:      time.Duration(s.usage.Utime.Nano() + s.usage.Stime.Nano()),
+		Status:    unix.WaitStatus(init.guestStatus),
+		Processes: init.reaped,
+		TimedOut:  init.watched[watchDeadline].Revents != 0,
+		CPU:       time.Duration(s.usage.Utime.Nano() + s.usage.Stime.Nano()),
 	}
 	if !init.guestReaped {
 		// Init itself was killed. The kernel kills the rest before init can be waited for.

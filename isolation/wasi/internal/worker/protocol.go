@@ -18,6 +18,8 @@ const Name = "cap-wasi-worker"
 const (
 	ordersFD  = 3
 	reportsFD = 4
+	// moduleFD is the binary, open so that the store may collect it meanwhile.
+	moduleFD = 5
 )
 
 // Admission lets the guest start.
@@ -30,8 +32,8 @@ const Grace = 250 * time.Millisecond
 type Order struct {
 	// Broker is the process that the worker must not outlive.
 	Broker int
-	// Module is the binary's file, and Cache the folder for its compiled code, if any.
-	Module, Cache string
+	// Cache is the folder for the module's compiled code, if any.
+	Cache string
 	// Argv and Env are bytes, because JSON would change text that is not UTF-8.
 	Argv, Env [][]byte
 	Mounts    []authority.Mount

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"os"
 	"runtime"
 	"strconv"
@@ -51,7 +52,7 @@ func (w *worker) work(ctx context.Context) (Report, error) {
 	if err := closeInherited(); err != nil {
 		return Report{}, err
 	}
-	binary, err := os.ReadFile(w.order.Module)
+	binary, err := readModule()
 	if err != nil {
 		return Report{}, err
 	}
@@ -80,6 +81,18 @@ func (w *worker) work(ctx context.Context) (Report, error) {
 	return w.run(ctx, guest), nil
 }
 
+func readModule() ([]byte, error) {
+	module := os.NewFile(moduleFD, "module")
+	defer module.Close()
+	info, err := module.Stat()
+	if err != nil {
+		return nil, err
+	}
+	binary := make([]byte, info.Size())
+	_, err = io.ReadFull(module, binary)
+	return binary, err
+}
+
 // finish sends the last report and ends the process. The first caller wins.
 func (w *worker) finish(report Report) {
 	w.reporting.Lock()
@@ -96,7 +109,7 @@ func (w *worker) finish(report Report) {
 func closeInherited() error {
 	entries, err := os.ReadDir(descriptorFolder)
 	for _, entry := range entries {
-		if fd, _ := strconv.Atoi(entry.Name()); fd > reportsFD {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > moduleFD {
 			if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
 				_ = unix.Close(fd)
 			}

@@ -1,0 +1,2 @@
+// Package filestamp tells that a file has changed, without reading it.
+package filestamp

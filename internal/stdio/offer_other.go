@@ -1,0 +1,12 @@
+//go:build !linux
+
+package stdio
+
+import (
+	"errors"
+	"os"
+)
+
+func (*Pipes) offer(FileReader, *os.File) (more bool) { return true }
+
+func resize(*os.File, int) error { return errors.ErrUnsupported }

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package stdio
-
-import "os"
-
-func widen(*os.File) {}
