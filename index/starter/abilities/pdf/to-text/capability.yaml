@@ -1,0 +1,28 @@
+name: pdf/to-text
+version: 1.0.0
+description: Extract the text of a PDF. A scan with no text layer is refused.
+tags: [document, read, content, words, plain, convert, pdftotext]
+inputs:
+  - name: file
+    type: string
+    required: true
+    description: "A PDF: an absolute path that the run may read, or a base64 data URI."
+    schema: {minLength: 1}
+  - name: pages
+    type: string
+    description: Only these pages, counted from 1, as 1-3,7,10-.
+    schema: {pattern: "^[0-9]+(-[0-9]*)?(, *[0-9]+(-[0-9]*)?)*$"}
+  - name: password
+    type: string
+    description: The password, if it is encrypted.
+outputs:
+  - name: text
+    type: string
+    required: true
+    description: The text, with a form feed between pages.
+effects: [filesystem.read]
+behavior: {deterministic: true, idempotent: true}
+examples:
+  - input: {file: "data:application/pdf;base64,JVBERi0xLjQKMSAwIG9iago8PC9UeXBlL0NhdGFsb2cvUGFnZXMgMiAwIFI+PgplbmRvYmoKMiAwIG9iago8PC9UeXBlL1BhZ2VzL0NvdW50IDEvS2lkc1s0IDAgUl0+PgplbmRvYmoKMyAwIG9iago8PC9UaXRsZShOb3Rlcyk+PgplbmRvYmoKNCAwIG9iago8PC9UeXBlL1BhZ2UvUGFyZW50IDIgMCBSL01lZGlhQm94WzAgMCA5OSAzMF0vQ29udGVudHMgNSAwIFIvUmVzb3VyY2VzPDwvRm9udDw8L0Y8PC9UeXBlL0ZvbnQvU3VidHlwZS9UeXBlMS9CYXNlRm9udC9Db3VyaWVyPj4+Pj4+Pj4KZW5kb2JqCjUgMCBvYmoKPDwvTGVuZ3RoIDI4Pj5zdHJlYW0KQlQvRiA5IFRmIDkgOSBUZChIZWxsbylUaiBFVAplbmRzdHJlYW0KZW5kb2JqCnhyZWYKMCA2CjAwMDAwMDAwMDAgNjU1MzUgZiAKMDAwMDAwMDAwOSAwMDAwMCBuIAowMDAwMDAwMDU0IDAwMDAwIG4gCjAwMDAwMDAxMDUgMDAwMDAgbiAKMDAwMDAwMDEzOCAwMDAwMCBuIAowMDAwMDAwMjg2IDAwMDAwIG4gCnRyYWlsZXIKPDwvU2l6ZSA2L1Jvb3QgMSAwIFIvSW5mbyAzIDAgUj4+CnN0YXJ0eHJlZgozNjEKJSVFT0YK"}
+    output: {text: Hello}
+run: {module: pdf_files, function: to_text, requires: ["pypdf==7.4.2"]}
