@@ -40,6 +40,14 @@ type Config struct {
 	// InsecureRegistries may be reached over plain HTTP, as loopback ones may.
 	InsecureRegistries []string
 
+	// Project is a folder in the project whose abilities come first, if any.
+	Project string
+	// AbilityIndexes are files and HTTPS URLs of contracts, in order. If there are
+	// AbilityIndexKeys, which are files of PEM public keys, one must have signed each.
+	AbilityIndexes, AbilityIndexKeys []string
+	// Executors has, for a type of ability, the locator that runs its folders.
+	Executors map[string]string
+
 	// PolicyFile is a Cedar policy to use in place of the home's policy.cedar.
 	PolicyFile string
 	// TrustedRoot is a Sigstore trusted_root.json. Without one, the root comes
@@ -61,6 +69,7 @@ type Broker struct {
 	actor    string
 	store    *store.Store
 	backends []registry.Backend
+	binders  []binder.MetabolicBinder
 	registry *registry.Registry
 }
 
@@ -83,17 +92,18 @@ func Open(config Config) (*Broker, error) {
 		{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(b.store.CacheDir("wasm"))},
 		{Name: "builtin", Kind: workload.Builtin, Backend: builtins},
 	}
-	binders := slices.Concat([]binder.MetabolicBinder{
-		pypi.New(pypi.Options{Indexes: config.Indexes, Python: config.Python}),
+	python := pypi.New(pypi.Options{Indexes: config.Indexes, Python: config.Python})
+	b.binders = slices.Concat([]binder.MetabolicBinder{
+		python,
 		oci.New(oci.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
 		wasm.New(wasm.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
 		native.New(builtins),
-	}, workflowBinders(), config.Binders)
+	}, b.folderBinders(python), workflowBinders(), config.Binders)
 	b.registry, err = registry.New(registry.Config{
-		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: binders, Backends: b.backends, Track: config.Track,
+		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: b.binders, Backends: b.backends, Track: config.Track,
 		Voucher: vouch.New(vouch.Options{
 			Home: config.Home, TrustedRoot: config.TrustedRoot, TUFURL: config.TUFURL, TUFRoot: config.TUFRoot,
-			Keys: config.TrustedKeys, Binders: binders,
+			Keys: config.TrustedKeys, Binders: b.binders,
 		}),
 	})
 	if err == nil {

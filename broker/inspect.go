@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/index"
 	"github.com/capbroker/capbroker/internal/rank"
 	"github.com/capbroker/capbroker/observe"
 )
@@ -12,23 +13,40 @@ import (
 type Inspection struct {
 	*binder.Binding
 	Provenance []observe.Provenance `json:"provenance,omitempty"`
+	// Ability is set if the target is an ability's id. The binding fits its contract.
+	Ability *Ability `json:"ability,omitempty"`
 }
 
 // Inspect pins a target and describes it, fetching no more than that needs.
 func (b *Broker) Inspect(ctx context.Context, target Target) (*Inspection, error) {
-	if err := b.pin(&target); err != nil {
-		return nil, err
-	}
-	target.Describe = true
-	binding, err := b.registry.Bind(ctx, target)
+	entry, err := b.aim(ctx, &target, nil)
 	if err != nil {
 		return nil, err
 	}
+	binding, err := b.describe(ctx, target, entry)
+	if err != nil {
+		return nil, err
+	}
+	target.Describe = true
 	provenance, err := b.registry.Provenance(ctx, target, binding, false)
 	if err != nil {
 		return nil, err
 	}
-	return &Inspection{binding, provenance}, nil
+	inspection := &Inspection{Binding: binding, Provenance: provenance}
+	if entry != nil {
+		inspection.Ability = abilityOf(*entry)
+	}
+	return inspection, nil
+}
+
+// describe binds a target to be read, and holds it to its contract if it has one.
+func (b *Broker) describe(ctx context.Context, target Target, entry *index.Entry) (*binder.Binding, error) {
+	target.Describe = true
+	binding, err := b.registry.Bind(ctx, target)
+	if err == nil && entry != nil {
+		err = entry.CheckBinding(binding)
+	}
+	return binding, err
 }
 
 // Mining is what an artifact offers to call.
@@ -43,7 +61,7 @@ type Mining struct {
 // Mine lists a target's functions and commands, best first, without running it.
 // A query keeps and ranks those that match. A limit of 0 lists all.
 func (b *Broker) Mine(ctx context.Context, target Target, query string, limit int) (*Mining, error) {
-	if err := b.pin(&target); err != nil {
+	if _, err := b.aim(ctx, &target, nil); err != nil {
 		return nil, err
 	}
 	binding, candidates, err := b.registry.Mine(ctx, target)

@@ -22,8 +22,9 @@ func lockKey(target Target) lockfile.Key {
 	}
 }
 
-// pin gives a target the pins that the lock has for it.
-func (b *Broker) pin(target *Target) error {
+// pin gives a target the pins that the lock has for the first of its other names, or
+// else for its locator.
+func (b *Broker) pin(target *Target, names ...string) error {
 	if b.config.LockFile == "" || len(target.Pins) > 0 {
 		return nil
 	}
@@ -31,8 +32,12 @@ func (b *Broker) pin(target *Target) error {
 	if err != nil {
 		return err
 	}
-	if i := lock.Index(lockKey(*target)); i >= 0 {
-		target.Pins = lock.Entries[i].Pins
+	named := *target
+	for _, named.Locator = range append(names, target.Locator) {
+		if i := lock.Index(lockKey(named)); i >= 0 {
+			target.Pins = lock.Entries[i].Pins
+			break
+		}
 	}
 	return nil
 }
@@ -54,11 +59,15 @@ func (b *Broker) Lock(ctx context.Context, targets ...Target) (entries []LockEnt
 		for _, target := range targets {
 			key := lockKey(target)
 			i := lock.Index(key)
-			target.Symbol, target.Describe, target.Locked, target.Pins = "", true, false, nil
+			target.Symbol, target.Locked, target.Pins = "", false, nil
+			ability, err := b.resolveAbility(ctx, &target, nil)
+			if err != nil {
+				return err
+			}
 			if i >= 0 && !target.Refresh {
 				target.Pins = lock.Entries[i].Pins
 			}
-			binding, err := b.registry.Bind(ctx, target)
+			binding, err := b.describe(ctx, target, ability)
 			if err != nil {
 				return fmt.Errorf("%s: %w", key.Locator, err)
 			}

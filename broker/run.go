@@ -27,7 +27,7 @@ type (
 // Result is the document that describes a run.
 type Result struct {
 	State receipts.State `json:"state"`
-	// Output is a function's result.
+	// Output is the result of a function or an ability.
 	Output json.RawMessage `json:"output"`
 	// Each stream is held as text or, if it is not UTF-8, as bytes.
 	Stdout      string `json:"stdout"`
@@ -55,8 +55,9 @@ func Unstarted(err error) *Result {
 	return result
 }
 
-// Run runs a call in a fresh sandbox and records its receipt. There is always a
-// Result; the error is its Error, and is nil only if the call completed.
+// Run runs a call in a fresh sandbox and records its receipt. Its locator may be an
+// ability's id, whose contract then holds. There is always a Result; the error is
+// its Error, and is nil only if the call completed.
 //
 // Output for which the call has no writer is held in the Result, and is then
 // limited by default to registry.MostHeldBytes.
@@ -73,7 +74,7 @@ func (b *Broker) Run(ctx context.Context, call Call) (*Result, error) {
 	}
 
 	var outcome *registry.Outcome
-	err := b.pin(&call.Target)
+	promised, err := b.prepare(ctx, &call)
 	if err == nil {
 		outcome, err = b.registry.Run(ctx, call)
 	}
@@ -84,6 +85,9 @@ func (b *Broker) Run(ctx context.Context, call Call) (*Result, error) {
 		result = &Result{
 			State: outcome.Receipt.State, Output: outcome.Value, Receipt: outcome.Receipt,
 			Replayed: outcome.Replayed, Error: outcome.Err, Exception: outcome.Exception,
+		}
+		if promised != nil {
+			promised.settle(result)
 		}
 	}
 	result.Stdout, result.StdoutBytes = textOrBytes(stdout.Bytes())
@@ -103,7 +107,7 @@ func textOrBytes(stream []byte) (string, []byte) {
 
 // Plan says what a call would run. It runs nothing and leaves no receipt.
 func (b *Broker) Plan(ctx context.Context, call Call) (*Plan, error) {
-	if err := b.pin(&call.Target); err != nil {
+	if _, err := b.prepare(ctx, &call); err != nil {
 		return nil, err
 	}
 	return b.registry.Plan(ctx, call)

@@ -20,6 +20,7 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/fetch"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/home"
 )
 
@@ -101,15 +102,15 @@ func (o Options) newTable(kind Kind, location string, keys keyring) *table {
 func (o Options) openFile(kind Kind, name string, keys keyring) (*table, error) {
 	t := o.newTable(kind, name, keys)
 	t.dir = filepath.Dir(name)
-	t.Key = digest.FromString(t.Key + fileStamp(name) + fileStamp(name+SignatureSuffix)).String()
+	t.Key = digest.FromString(t.Key + filestamp.Of(name) + filestamp.Of(name+SignatureSuffix)).String()
 	if t.load() {
 		return t, nil
 	}
-	saved, err := ReadSaved(name)
+	saved, err := readSaved(name)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read an index: %w", err)
 	}
-	return t, t.fill(saved, keys, func() ([]byte, error) { return ReadSaved(name + SignatureSuffix) })
+	return t, t.fill(saved, keys, func() ([]byte, error) { return readSaved(name + SignatureSuffix) })
 }
 
 // fill verifies an index before it parses it.

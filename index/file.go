@@ -66,8 +66,8 @@ func (f *File) sort() error {
 	return nil
 }
 
-// Encode gives the same bytes for the same contracts, one on each line.
-func (f *File) Encode() ([]byte, error) {
+// encode gives the same bytes for the same contracts, one on each line.
+func (f *File) encode() ([]byte, error) {
 	if err := f.sort(); err != nil {
 		return nil, fault.New(fault.Conflict, "%w", err).WithHint("give each contract its own id or version")
 	}
@@ -88,8 +88,8 @@ func (f *File) Encode() ([]byte, error) {
 	return encoded.Bytes(), err
 }
 
-// ReadSaved reads an index, a contract or a key from a regular file of bounded size.
-func ReadSaved(name string) ([]byte, error) {
+// readSaved reads an index, a contract or a key from a regular file of bounded size.
+func readSaved(name string) ([]byte, error) {
 	info, err := os.Stat(name)
 	switch {
 	case err != nil:

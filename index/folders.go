@@ -2,7 +2,6 @@ package index
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"iter"
 	"maps"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/abilitydir"
+	"github.com/capbroker/capbroker/internal/filestamp"
 )
 
 const mostFolders = 2000
@@ -56,14 +56,14 @@ func openFolders(kind Kind, dir, within string) (*folders, error) {
 		}
 		for _, entry := range entries {
 			child := filepath.Join(parent, entry.Name())
-			manifest := fileStamp(filepath.Join(child, abilitydir.ManifestName))
+			manifest := filestamp.Of(filepath.Join(child, abilitydir.ManifestName))
 			switch {
 			case entry.Name()[0] == '.':
 			case manifest != "" && within != "" && !inside(child, within):
 				f.refused[child] = fault.New(fault.Usage, "%s is a link out of the project", child).WithHint("copy the folder in, or index it with `cap index add`")
 			case manifest != "":
 				f.dirs = append(f.dirs, child)
-				stamp.WriteString(manifest)
+				stamp.WriteString(child + manifest)
 			case depth == 1 && entry.IsDir():
 				if err := visit(child, 2); err != nil {
 					return err
@@ -80,15 +80,6 @@ func openFolders(kind Kind, dir, within string) (*folders, error) {
 func inside(name, root string) bool {
 	resolved, err := filepath.EvalSymlinks(name)
 	return err == nil && strings.HasPrefix(resolved, strings.TrimSuffix(root, "/")+"/")
-}
-
-// fileStamp changes whenever a file does, and is empty if there is none.
-func fileStamp(name string) string {
-	var file unix.Stat_t
-	if unix.Stat(name, &file) != nil {
-		return ""
-	}
-	return fmt.Sprintln(name, file.Dev, file.Ino, file.Size, file.Mtim, file.Ctim)
 }
 
 func (f *folders) manifests() map[string][]manifested {

@@ -3,6 +3,8 @@ package index
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
@@ -10,11 +12,30 @@ import (
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/abilitydir"
+	"github.com/capbroker/capbroker/internal/home"
 )
 
-// OfFolder gives the contract of a folder that holds a capability.yaml. Its locator
-// is relative to that folder.
-func OfFolder(dir string) (*Contract, error) { return ofFolder(abilitydir.Folder{Path: dir}) }
+// ReadEntry reads an ability's folder, its capability.yaml, or a contract in JSON.
+// A contract in JSON is not validated, as its locator may be given apart.
+func ReadEntry(name string) (entry Entry, err error) {
+	name = home.Locate(name)
+	if filepath.Base(name) == abilitydir.ManifestName {
+		name = filepath.Dir(name)
+	}
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		c, err := ofFolder(abilitydir.Folder{Path: name})
+		return Entry{Contract: c, Dir: name}, err
+	}
+	saved, err := readSaved(name)
+	if err != nil {
+		return entry, err
+	}
+	c, err := Parse(saved)
+	if err != nil {
+		return entry, fault.New(fault.Usage, "%s is not a contract: %w", name, err).WithHint("`cap index show text/slugify --output json` holds one")
+	}
+	return Entry{Contract: c, Dir: filepath.Dir(name)}, nil
+}
 
 func ofFolder(folder abilitydir.Folder) (*Contract, error) {
 	m, err := folder.Manifest()

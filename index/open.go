@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/home"
 )
 
@@ -59,11 +60,11 @@ func (o Options) local(kind Kind, root, index string, give func(Source, error) b
 		within = root
 	}
 	for _, name := range []string{ownDir, otherDir} {
-		if dir := filepath.Join(root, name, "capabilities"); root != "" && fileStamp(dir) != "" && !give(openFolders(kind, dir, within)) {
+		if dir := filepath.Join(root, name, "capabilities"); root != "" && filestamp.Of(dir) != "" && !give(openFolders(kind, dir, within)) {
 			return false
 		}
 	}
-	return fileStamp(index) == "" || give(o.openFile(kind, index, nil))
+	return filestamp.Of(index) == "" || give(o.openFile(kind, index, nil))
 }
 
 // ProjectIndex is the project's own index file, which may not exist yet.
@@ -78,7 +79,7 @@ func (o Options) projectRoot() (root string, found bool) {
 	start := home.Locate(o.Project)
 	userHome, _ := os.Stat(o.UserHome)
 	for at := start; ; at = filepath.Dir(at) {
-		has := func(name string) bool { return fileStamp(filepath.Join(at, name)) != "" }
+		has := func(name string) bool { return filestamp.Of(filepath.Join(at, name)) != "" }
 		info, err := os.Stat(at)
 		switch {
 		// Anyone could have put abilities in a folder such as /tmp.

@@ -20,7 +20,7 @@ import (
 const SignatureSuffix = ".sig"
 
 func readKey(name string, parse func([]byte) (any, error)) (key any, id digest.Digest, err error) {
-	saved, err := ReadSaved(name)
+	saved, err := readSaved(name)
 	if err != nil {
 		return nil, "", err
 	}
@@ -36,8 +36,8 @@ func readKey(name string, parse func([]byte) (any, error)) (key any, id digest.D
 		"sign with the key from `openssl genpkey -algorithm ed25519`, and verify with that from `openssl pkey -pubout`")
 }
 
-// Sign gives the content of an index's signature file. The key is PKCS #8 in PEM.
-func Sign(index []byte, keyFile string) ([]byte, error) {
+// sign gives the content of an index's signature file. The key is PKCS #8 in PEM.
+func sign(index []byte, keyFile string) ([]byte, error) {
 	key, _, err := readKey(keyFile, x509.ParsePKCS8PrivateKey)
 	if err != nil {
 		return nil, err

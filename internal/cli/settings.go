@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,6 +24,7 @@ import (
 func settings() map[string]bool {
 	return map[string]bool{
 		"index-url": true, "insecure-registry": true, "trusted-key": true,
+		"ability-index": true, "ability-index-key": true, "executor": true,
 		"trusted-root": false, "tuf-url": false, "tuf-root": false, "actor": false,
 		"output": false, "python": false, "runtime": false, "registry-mirror": false, "isolation": false,
 		"offline": false, "locked": false, "lockfile": false, "budget": false, "run-id": false, "thread-id": false,
@@ -36,8 +38,10 @@ func applySettings(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	// Any command may name an ability, so the sources' settings hold where they are not flags.
+	index, _, _ := command.Root().Find([]string{"index"})
 	for name, isList := range settings() {
-		flag := command.Flags().Lookup(name)
+		flag := cmp.Or(command.Flags().Lookup(name), index.PersistentFlags().Lookup(name))
 		if flag == nil || flag.Changed {
 			continue
 		}

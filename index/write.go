@@ -1,0 +1,59 @@
+package index
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/opencontainers/go-digest"
+	"golang.org/x/sys/unix"
+)
+
+// Write replaces the named file with the index. With a key, it signs it too.
+func (f *File) Write(name, keyFile string) (digest.Digest, error) {
+	encoded, err := f.encode()
+	if err != nil {
+		return "", err
+	}
+	var signature []byte
+	if keyFile != "" {
+		if signature, err = sign(encoded, keyFile); err != nil {
+			return "", err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return "", err
+	}
+	if err = renameio.WriteFile(name, encoded, 0o644); err == nil && signature != nil {
+		err = renameio.WriteFile(name+SignatureSuffix, signature, 0o644)
+	}
+	return digest.FromBytes(encoded), err
+}
+
+// Update changes an index, which need not exist, or leaves it as it was if change
+// fails. Updates of one index take turns.
+func Update(name string, change func(*File) error) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(name))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	_ = unix.Flock(int(dir.Fd()), unix.LOCK_EX) // without it, the write is still atomic
+	f := new(File)
+	if saved, err := readSaved(name); err == nil {
+		if f, err = ParseFile(saved); err != nil {
+			return malformed(name, err)
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err = change(f); err == nil {
+		_, err = f.Write(name, "")
+	}
+	return err
+}
