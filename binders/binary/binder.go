@@ -17,6 +17,7 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/capture"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/policy"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -75,7 +76,7 @@ func Locate(name string) (string, error) {
 // Stamp changes with the program, and whenever the system's libraries are updated.
 func (Binder) Stamp(req binder.Request) (binder.Stamp, error) {
 	_, file, err := locate(req)
-	return binder.Stamp{Key: fmt.Sprint(version(file), version("/etc/ld.so.cache"), capture.SearchPath("LD_LIBRARY_PATH"))}, err
+	return binder.Stamp{Key: fmt.Sprintln(filestamp.Of(file), filestamp.Of("/etc/ld.so.cache"), capture.SearchPath("LD_LIBRARY_PATH"))}, err
 }
 
 func locate(req binder.Request) (name, file string, err error) {
@@ -83,12 +84,6 @@ func locate(req binder.Request) (name, file string, err error) {
 		file, err = Locate(name)
 	}
 	return name, file, err
-}
-
-func version(file string) string {
-	var stat unix.Stat_t
-	err := unix.Stat(file, &stat)
-	return fmt.Sprint(file, stat.Dev, stat.Ino, stat.Size, stat.Mtim, stat.Ctim, err)
 }
 
 // Bind always captures the host's program, and leaves the registry to compare it
@@ -102,7 +97,7 @@ func (Binder) Bind(ctx context.Context, req binder.Request, host binder.Host) (*
 	if runtime.GOOS != "linux" {
 		return nil, fault.New(fault.Unsupported, "only a Linux machine's programs can be sandboxed").WithHint("use an image or a WASM module")
 	}
-	before, base := version(file), path.Base(name)
+	before, base := filestamp.Of(file), path.Base(name)
 	guest := path.Join(guestFolder, base)
 	files, err := capture.Program(ctx, guest, file, nil, nil)
 	if err != nil {
@@ -118,7 +113,7 @@ func (Binder) Bind(ctx context.Context, req binder.Request, host binder.Host) (*
 	if err != nil {
 		return nil, err
 	}
-	if version(file) != before {
+	if filestamp.Of(file) != before {
 		return nil, fault.New(fault.Conflict, "the program %s changed while it was captured", name).WithHint("try again")
 	}
 	return &binder.Binding{
