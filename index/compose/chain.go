@@ -91,7 +91,9 @@ func (c *Chain) share(input json.RawMessage) (err error) {
 		case len(takers) == 0 || takers[0] == 0:
 			first.supplied[name] = given[name]
 		case len(takers) == 1:
-			c.Steps[takers[0]].supplied[name] = given[name]
+			if err := c.Steps[takers[0]].supply(name, given[name]); err != nil {
+				return fault.New(fault.Usage, "%w", err).WithHint("`cap index show %s` gives the contract", c.Steps[takers[0]].Contract.ID)
+			}
 		default:
 			return fault.New(Incompatible, "the input's %q could be for step %d or step %d", name, takers[0]+1, takers[1]+1).
 				WithHint("run those steps apart, or in a workflow")
@@ -100,6 +102,18 @@ func (c *Chain) share(input json.RawMessage) (err error) {
 	if len(first.supplied) < len(given) {
 		first.whole, err = json.Marshal(first.supplied)
 	}
+	return err
+}
+
+// supply checks a later step's field now, so that no step runs in vain.
+func (s *Step) supply(name string, value json.RawMessage) error {
+	s.supplied[name] = value
+	alone, err := json.Marshal(&schema{Properties: map[string]*schema{name: s.input.Properties[name]}, Defs: s.input.Defs})
+	if err != nil {
+		return err
+	}
+	input, _ := json.Marshal(map[string]json.RawMessage{name: value})
+	_, err = (&index.Contract{ID: s.Contract.ID, Input: alone}).Accept(input)
 	return err
 }
 

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/capbroker/capbroker/index"
 )
 
 // Wire carries one value into a step.
@@ -88,4 +90,10 @@ func carry(wires []Wire, output json.RawMessage, into map[string]json.RawMessage
 		into[wire.To] = value
 	}
 	return json.Marshal(into)
+}
+
+// Follows reports whether next can take its whole input from what previous gives.
+func Follows(previous, next *index.Contract) bool {
+	_, err := Plan([]*index.Contract{previous, next}, nil)
+	return err == nil
 }

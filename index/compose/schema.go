@@ -53,7 +53,17 @@ func values(s *schema) []any {
 
 func fields(s *schema) []string { return slices.Sorted(maps.Keys(s.Properties)) }
 
-// contradiction says why what is given cannot be what is taken. It is empty if it may be.
+// Contradiction says why no value of the schema given can be one of the schema taken.
+// It is empty unless that is known.
+func Contradiction(given, taken json.RawMessage) string {
+	from, badGiven := parse(given)
+	to, badTaken := parse(taken)
+	if badGiven != nil || badTaken != nil {
+		return ""
+	}
+	return contradiction(from, to)
+}
+
 func contradiction(given, taken *schema) string {
 	if given == nil || taken == nil {
 		return ""

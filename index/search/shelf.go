@@ -35,7 +35,7 @@ func (s *shelf) close() {
 func openShelf(source index.Source, cache string) (*shelf, error) {
 	s, origin := &shelf{Source: source}, source.Origin()
 	key := fmt.Sprintf("cap search %d %d %q", format, english.Edition(), source.Stamp())
-	name := filepath.Join(cache, digest.FromString(string(origin.Kind)+" "+origin.Location).Encoded()[:32])
+	name := filepath.Join(cache, digest.FromString(string(origin.Kind) + " " + origin.Location).Encoded()[:32])
 	var current bool
 	s.mapped = mapFile(name)
 	if s.File, current = postings.Read(s.mapped, key); current {
