@@ -42,6 +42,15 @@ def solve(text: str, unknowns: Sequence[str] = ()) -> dict[str, Any]:
     if all(equation.expand() == 0 for equation in equations):
         raise ValueError("the equations hold for every value")
     found = sympy.solve(equations, symbols, dict=True)
+    # solve silently passes over the roots that have no closed form.
+    if (
+        len(equations) == len(symbols) == 1
+        and equations[0].free_symbols == {symbols[0]}
+        and (polynomial := equations[0].as_poly(*symbols))
+    ):
+        distinct = polynomial.sqf_part()
+        if len(found) < distinct.degree():
+            found = [{symbols[0]: root} for root in distinct.nroots()]
     return {"data": [{str(name): str(value) for name, value in solution.items()} for solution in found]}
 
 

@@ -16,8 +16,8 @@ def load(file: str) -> io.BytesIO:
         return io.BytesIO(Path(file).read_bytes())
     except OSError as error:
         raise ValueError(
-            f"cannot read {file!r:.100} ({error.strerror}): give an absolute path that "
-            "--read grants, or the content as data:;base64,CONTENT"
+            f"cannot read {file!r:.100} ({error.strerror}): grant it with --mount HOST:GUEST and give "
+            "its GUEST path, or give the content as data:;base64,CONTENT"
         ) from None
 
 
@@ -25,14 +25,13 @@ def deliver(content: io.BytesIO, media_type: str, save_as: str) -> dict[str, Any
     if not save_as:
         return {"file": f"data:{media_type};base64,{base64.b64encode(content.getvalue()).decode()}"}
     path = Path(save_as)
-    # Without a grant, the file would land in scratch space and vanish with the run.
-    if not path.is_absolute():
-        raise ValueError("save_as must be an absolute path in a folder that --write grants")
     try:
-        with path.open("xb") as target:
-            target.write(content.getvalue())
+        # /dev/shm is always scratch space, which /tmp shares unless it was granted.
+        if path.parent.stat().st_dev != Path("/dev/shm").stat().st_dev:
+            with path.open("xb") as target:
+                target.write(content.getvalue())
+            return {"file": save_as}
+        cause = "it would vanish with the sandbox"
     except OSError as error:
-        raise ValueError(
-            f"cannot create {save_as} ({error.strerror}): name a new file in a folder that --write grants"
-        ) from None
-    return {"file": save_as}
+        cause = str(error.strerror)
+    raise ValueError(f"cannot create {save_as} ({cause}): name a new file under a --mount HOST:GUEST:rw")

@@ -10,6 +10,13 @@ from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
 NUMERIC = r"(?<![\d:.])(\d{1,4})[-/., ]+(\d{1,2})[-/., ]+(\d{1,4})(?![\d:])"
+SCHEDULES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
 
 
 def settle(match: "re.Match[str]", order: str, century: int) -> str:
@@ -51,25 +58,28 @@ def parse(text: str, order: str = "", century: int = 0) -> dict[str, Any]:
                 raise ValueError("the day and a two-digit year can be confused: set order")
             return century + year
 
-    named_month = any(map(Calendar().month, re.findall("[A-Za-z]+", text)))
+    calendar, words = Calendar(yearfirst=order == "YMD"), re.findall("[A-Za-z]+", text)
+    named_month = any(map(calendar.month, words))
     settled, numeric = (
         re.subn(NUMERIC, lambda match: settle(match, order, century), text, count=1)
         if not named_month
         else (text, 0)
     )
-    if not (named_month or numeric or re.match(r"\s*\d{8}", text)):
+    if not (named_month or numeric or re.match(r"\s*[12]\d{7}(\d{4}|\d{6})?(?!\d)", text)):
         raise ValueError(f"{text!r} needs a year, a month in digits or English, and a day")
     # dateutil gives UTC+3 the sign that POSIX does, the opposite of what people mean.
     settled = re.sub(r"(?:UTC|GMT) ?(?=[-+]\d)", "", settled)
     # Whatever differs between two defaults was not in the text.
     first, second = (
-        parser.parse(settled, Calendar(yearfirst=order == "YMD"), default=default, tzinfos=fixed_offset)
+        parser.parse(settled, calendar, default=default, tzinfos=fixed_offset)
         for default in (datetime(2000, 1, 1, 0), datetime(2004, 3, 15, 1))
     )
     if missing := [
         part for part in ("year", "month", "day") if getattr(first, part) != getattr(second, part)
     ]:
         raise ValueError(f"{text!r} has no {' or '.join(missing)}")
+    if any(calendar.weekday(word) not in (None, first.weekday()) for word in words):
+        raise ValueError(f"the weekday is wrong: {first.date()} is a {first:%A}")
     return {"date": (first if first.hour == second.hour else first.date()).isoformat()}
 
 
@@ -105,5 +115,5 @@ def cron_next(expression: str, date: str = "", timezone: str = "UTC", count: int
 
     zone = moments.zone(timezone)
     after = moments.place(moments.read(date), timezone).astimezone(zone) if date else datetime.now(zone)
-    schedule = CronSim(expression, after)
+    schedule = CronSim(SCHEDULES.get(expression.strip(), expression), after)
     return {"data": [moment.isoformat() for moment in islice(schedule, count)], "text": schedule.explain()}

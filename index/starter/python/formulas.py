@@ -63,7 +63,7 @@ def parse(text: str, values: "dict[str, Any] | None" = None) -> Any:
             f"{grouped[0]} is ambiguous: write no thousands separator, and a space between arguments"
         )
     # Numbers and names are quoted, so that Python neither rounds nor reserves any.
-    source = []
+    source: list[str] = []
     previous = "("
     for token in (SPELLINGS.get(token, token) for token in re.findall(TOKEN, text)):
         is_word = token[-1].isalnum() or token[0].isalnum() or token.isidentifier()
@@ -103,6 +103,4 @@ def build(node: ast.expr, values: dict[str, Any]) -> Any:
         return OPERATORS[type(node.op)](build(node.operand, values))
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.keywords:
         return FUNCTIONS[node.func.id](*(build(argument, values) for argument in node.args))
-    raise ValueError(
-        "a comma only separates a function's arguments, and a function needs some; write decimals with a point"
-    )
+    raise ValueError("a comma or parenthesis is out of place; write decimals with a point")

@@ -1,5 +1,7 @@
 """Reads CommonMark with tables and strikethrough, passing over front matter."""
 
+import html
+import re
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -19,7 +21,9 @@ def words(token: Any) -> str:
         return "".join(map(words, token.children))
     if token.type in ("softbreak", "hardbreak"):
         return "\n"
-    return "" if token.type == "html_inline" else str(token.content)
+    if token.type in ("html_inline", "html_block"):
+        return html.unescape(re.sub(r"(?s)<!--.*|<(?:script|style)\b.*|<[^<>]*>", "", token.content)).strip()
+    return str(token.content)
 
 
 def to_html(text: str, allow_html: bool = False) -> dict[str, Any]:
@@ -30,7 +34,7 @@ def to_text(text: str) -> dict[str, Any]:
     parts = []
     gap = ""
     for token in tokens(text):
-        if token.type in ("inline", "fence", "code_block"):
+        if token.type in ("inline", "fence", "code_block") or (token.type == "html_block" and words(token)):
             parts += [gap, words(token).rstrip("\n")]
             gap = "\n"
         elif token.type in ("td_close", "th_close"):

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import sys
 from typing import Any
 
 import exact
@@ -23,6 +24,13 @@ def is_number(cell: Any) -> bool:
     return bool(re.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+", cell)) and isinstance(exact.number(cell), float)
 
 
+def number_kind(column: tuple[Any, ...]) -> str:
+    """NUMERIC would divide 3.0 as an integer, and REAL would round a long integer."""
+    values = [stored(cell, numeric=True) for cell in column]
+    has_long = any(isinstance(value, int) and abs(value) > 1 << 53 for value in values)
+    return "REAL" if any(isinstance(value, float) for value in values) and not has_long else "NUMERIC"
+
+
 def stored(cell: Any, numeric: bool) -> Any:
     if not numeric:
         return None if cell is None else records.as_text(cell)
@@ -37,11 +45,7 @@ def create(database: sqlite3.Connection, name: str, data: list[records.Record]) 
         raise ValueError(f"the table {name} has no records to take its columns from")
     # CSV gives only text, which would sort 10 before 9.
     numeric = [all(records.blank(cell) or is_number(cell) for cell in column) for column in zip(*rows)]
-    # NUMERIC would store 3.0 as 3, and then divide it as an integer.
-    fractional = [any("." in str(cell) for cell in column) for column in zip(*rows)]
-    kinds = [
-        ("REAL" if real else "NUMERIC") if number else "TEXT" for number, real in zip(numeric, fractional)
-    ]
+    kinds = [number_kind(column) if number else "TEXT" for column, number in zip(zip(*rows), numeric)]
     columns = ", ".join(f"{quoted(column)} {kind}" for column, kind in zip(names, kinds))
     database.execute(f"CREATE TABLE {quoted(name)} ({columns})")
     database.executemany(
@@ -52,6 +56,9 @@ def create(database: sqlite3.Connection, name: str, data: list[records.Record]) 
 
 def query(data: Any, query: str) -> dict[str, Any]:
     database = sqlite3.connect(":memory:")
+    if sys.version_info >= (3, 12):
+        # Otherwise a misspelt "column" is taken for a string.
+        database.setconfig(sqlite3.SQLITE_DBCONFIG_DQS_DML, False)
     for name, table in (data if isinstance(data, dict) else {"data": data}).items():
         create(database, name, table)
     database.set_authorizer(

@@ -9,7 +9,7 @@ import nh3
 
 
 def to_html(file: str, images: bool = False) -> dict[str, Any]:
-    options = {} if images else {"convert_image": lambda _: []}
+    options: dict[str, Any] = {} if images else {"convert_image": lambda _: []}
     try:
         result = mammoth.convert_to_html(attachments.load(file), include_embedded_style_map=False, **options)
     except zipfile.BadZipFile:

@@ -59,9 +59,18 @@ def read_rows(results: Any, formulas: Any, skipped: int) -> Iterator[records.Row
         yield line, [value_of(cell) for cell in cells]
 
 
+def only_sheet(book: Any) -> str:
+    names = [
+        s.title for s in book.worksheets if s.sheet_state == "visible" and any(map(records.width, s.values))
+    ]
+    if len(names) > 1:
+        raise ValueError(f"several sheets hold data: set sheet to one of {', '.join(names)}")
+    return str((names or book.sheetnames)[0])
+
+
 def to_json(file: str, sheet: str = "", skip_rows: int = 0, columns: Sequence[str] = ()) -> dict[str, Any]:
     book = load(file)
-    sheet = sheet or next((s.title for s in book.worksheets if s.sheet_state == "visible"), "")
+    sheet = sheet or only_sheet(book)
     if sheet not in book.sheetnames:
         raise ValueError(f"there is no sheet {sheet!r}; the workbook has {', '.join(book.sheetnames)}")
     rows = read_rows(book[sheet], load(file, results=False)[sheet], skip_rows)

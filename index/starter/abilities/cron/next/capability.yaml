@@ -6,7 +6,7 @@ inputs:
   - name: expression
     type: string
     required: true
-    description: Five cron fields, as 0 9 * * 1-5.
+    description: Five cron fields, as 0 9 * * 1-5, or a name such as @daily.
   - name: date
     type: string
     description: The time to start after, by default now, in ISO 8601, as 2024-03-01 or 2024-03-01T09:30:00+01:00.

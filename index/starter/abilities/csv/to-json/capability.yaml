@@ -8,7 +8,7 @@ inputs:
     description: The CSV itself. Give this or file.
   - name: file
     type: string
-    description: "A CSV file: an absolute path that the run may read, or a base64 data URI."
+    description: "A CSV file: its path in a mount, or a base64 data URI."
     schema: {minLength: 1}
   - name: encoding
     type: string

@@ -6,7 +6,7 @@ inputs:
   - name: file
     type: string
     required: true
-    description: "A PNG, JPEG, WebP, GIF, BMP, TIFF, ICO or AVIF image: an absolute path that the run may read, or a base64 data URI."
+    description: "A PNG, JPEG, WebP, GIF, BMP, TIFF, ICO or AVIF image: its path in a mount, or a base64 data URI."
     schema: {minLength: 1}
 outputs:
   - name: format

@@ -6,7 +6,7 @@ inputs:
   - name: file
     type: string
     required: true
-    description: "A PNG, JPEG, WebP, GIF, BMP, TIFF, ICO or AVIF image: an absolute path that the run may read, or a base64 data URI."
+    description: "A PNG, JPEG, WebP, GIF, BMP, TIFF, ICO or AVIF image: its path in a mount, or a base64 data URI."
     schema: {minLength: 1}
   - name: width
     type: integer
@@ -23,7 +23,7 @@ inputs:
     schema: {enum: [contain, cover, stretch]}
   - name: save_as
     type: string
-    description: The absolute path of a new file in a folder that the run may write. Without it, the result is a data URI.
+    description: The path of a new file in a writable mount. Without it, the result is a data URI.
 outputs:
   - name: file
     type: string

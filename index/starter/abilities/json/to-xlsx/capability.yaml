@@ -19,7 +19,7 @@ inputs:
     schema: {minLength: 1, maxLength: 31}
   - name: save_as
     type: string
-    description: The absolute path of a new file in a folder that the run may write. Without it, the result is a data URI.
+    description: The path of a new file in a writable mount. Without it, the result is a data URI.
 outputs:
   - name: file
     type: string

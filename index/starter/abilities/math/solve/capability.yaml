@@ -15,7 +15,7 @@ outputs:
   - name: data
     type: array
     required: true
-    description: The solutions that were found, each giving the unknowns as expressions. A periodic equation has more.
+    description: The solutions that were found, each giving the unknowns as expressions. A periodic equation has more, and roots with no closed form are decimals.
     schema: {items: {type: object, additionalProperties: {type: string}}}
 behavior: {deterministic: true, idempotent: true}
 examples:

@@ -6,7 +6,7 @@ inputs:
   - name: file
     type: string
     required: true
-    description: "A PDF: an absolute path that the run may read, or a base64 data URI."
+    description: "A PDF: its path in a mount, or a base64 data URI."
     schema: {minLength: 1}
   - name: password
     type: string

@@ -6,11 +6,11 @@ inputs:
   - name: files
     type: array
     required: true
-    description: "The PDFs, in order: absolute paths that the run may read, or base64 data URIs."
+    description: "The PDFs, in order: their paths in a mount, or base64 data URIs."
     schema: {items: {type: string}, minItems: 1}
   - name: save_as
     type: string
-    description: The absolute path of a new file in a folder that the run may write. Without it, the result is a data URI.
+    description: The path of a new file in a writable mount. Without it, the result is a data URI.
 outputs:
   - name: file
     type: string

@@ -25,7 +25,7 @@ inputs:
     schema: {enum: [L, M, Q, H]}
   - name: save_as
     type: string
-    description: The absolute path of a new file in a folder that the run may write. Without it, the result is a data URI.
+    description: The path of a new file in a writable mount. Without it, the result is a data URI.
 outputs:
   - name: file
     type: string

@@ -15,7 +15,7 @@ outputs:
   - name: text
     type: string
     required: true
-    description: The formatted SQL.
+    description: The formatted SQL. Synonyms get their standard spelling, as COALESCE for IFNULL.
 behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {text: "select a,b from t where a>1"}

@@ -6,7 +6,7 @@ inputs:
   - name: file
     type: string
     required: true
-    description: "An .xlsx workbook: an absolute path that the run may read, or a base64 data URI."
+    description: "An .xlsx workbook: its path in a mount, or a base64 data URI."
     schema: {minLength: 1}
 outputs:
   - name: data

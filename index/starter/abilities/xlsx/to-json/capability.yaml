@@ -6,11 +6,11 @@ inputs:
   - name: file
     type: string
     required: true
-    description: "An .xlsx workbook: an absolute path that the run may read, or a base64 data URI."
+    description: "An .xlsx workbook: its path in a mount, or a base64 data URI."
     schema: {minLength: 1}
   - name: sheet
     type: string
-    description: The name of the sheet. By default the first visible one.
+    description: The name of the sheet. It is needed if several visible ones hold data.
   - name: skip_rows
     type: integer
     description: How many rows to pass over first, such as a title.
