@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/capbroker/capbroker/internal/cli"
+	_ "github.com/capbroker/capbroker/internal/headroom"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }
