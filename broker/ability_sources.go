@@ -34,7 +34,7 @@ func (b *Broker) sources() index.Options {
 	}
 }
 
-func (b *Broker) folderBinders(python binder.MetabolicBinder) []binder.MetabolicBinder {
+func (b *Broker) folderBinders(python folder.Wheels) []binder.MetabolicBinder {
 	onHost := folder.Options{Executors: b.config.Executors, Python: python, Vet: b.vet}
 	builtIn := onHost
 	builtIn.Embedded = starter.FS

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -143,6 +144,11 @@ func byField(err error) error {
 	return fmt.Errorf("field %s: %s", strings.TrimPrefix(field, "."), strings.TrimPrefix(problem, "type: "))
 }
 
+// takesNull is false for a field whose null default only marks it as optional.
+func takesNull(s *jsonschema.Schema) bool {
+	return s.Type == "" && s.Types == nil && s.Enum == nil || slices.Contains(s.Types, "null")
+}
+
 // withDefaults adds the absent fields that have a default, and leaves every given
 // value's spelling alone.
 func withDefaults(s *jsonschema.Schema, encoded json.RawMessage) json.RawMessage {
@@ -155,7 +161,7 @@ func withDefaults(s *jsonschema.Schema, encoded json.RawMessage) json.RawMessage
 		given, isGiven := fields[name]
 		if isGiven {
 			fields[name] = withDefaults(property, given)
-		} else if property.Default != nil && string(property.Default) != "null" {
+		} else if property.Default != nil && (string(property.Default) != "null" || takesNull(property)) {
 			fields[name] = property.Default
 		}
 		changed = changed || len(fields[name]) != len(given)

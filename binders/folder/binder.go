@@ -26,14 +26,24 @@ type Options struct {
 	// Executors has, for a type of ability, the locator that runs its folders.
 	Executors map[string]string
 	// Python is the binder of wheels, which installs what a Python folder requires.
-	Python binder.MetabolicBinder
+	Python Wheels
 	// Vet is asked about the executor, or each requirement, before every call, even
 	// one whose binding is cached. It fails if the actor may not bind that locator,
 	// and otherwise returns the key of its binder.Stamp.
 	Vet func(binder.Request) (string, error)
 }
 
-// Binder is a binder.MetabolicBinder, a binder.Stamper and a binder.Sourcer.
+// Wheels is what a folder needs of the binder of wheels.
+type Wheels interface {
+	binder.MetabolicBinder
+	binder.Stamper
+	binder.Attester
+}
+
+// anyWheel stands for the wheels of the configured indexes.
+const anyWheel = "pypi:" + launcherModule
+
+// Binder is a binder.MetabolicBinder, a binder.Stamper, a binder.Sourcer and a binder.Attester.
 type Binder struct{ options Options }
 
 // New makes a Binder.
@@ -73,7 +83,7 @@ type ability struct {
 	executor string
 }
 
-func (b *Binder) read(req binder.Request) (a ability, err error) {
+func (b *Binder) readManifest(req binder.Request) (a ability, err error) {
 	if req.Symbol != "" {
 		return a, fault.New(fault.Usage, "a folder has no symbols").WithHint("its %s says what runs", abilitydir.ManifestName)
 	}
@@ -87,12 +97,16 @@ func (b *Binder) read(req binder.Request) (a ability, err error) {
 			WithHint("index it with `cap index add %s`, and run it by its id", folder.Path)
 	case a.Run.Module == "":
 		a.executor = abilitydir.Anchor(cmp.Or(a.Run.Executor, b.options.Executors[a.Type]), folder.Path)
-		if err := a.checkExecutor(); err != nil {
-			return a, err
-		}
+		err = a.checkExecutor()
 	}
-	a.layer, err = folder.Layer()
-	a.digest = digest.FromBytes(a.layer)
+	return a, err
+}
+
+func (b *Binder) read(req binder.Request) (a ability, err error) {
+	if a, err = b.readManifest(req); err == nil {
+		a.layer, err = b.folder(req).Layer()
+		a.digest = digest.FromBytes(a.layer)
+	}
 	return a, err
 }
 
@@ -118,8 +132,8 @@ func (b *Binder) Stamp(req binder.Request) (stamp binder.Stamp, err error) {
 			needs = append(needs, "pypi:"+abilitydir.ProjectOf(requirement))
 		}
 	}
-	if python, ok := b.options.Python.(binder.Stamper); ok && len(needs) == 0 {
-		interpreter, err := python.Stamp(binder.Request{Locator: "pypi:" + launcherModule, Runtime: req.Runtime})
+	if len(needs) == 0 {
+		interpreter, err := b.options.Python.Stamp(binder.Request{Locator: anyWheel, Runtime: req.Runtime})
 		return binder.Stamp{Key: stamp.Key + interpreter.Key}, err
 	}
 	for _, req.Locator = range needs {

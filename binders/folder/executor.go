@@ -10,12 +10,15 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-// bindExecutor gives the executor's binding, in which its own artifact has become
-// the first dependency. A runtime would not do: a lock lets that differ.
+// bindExecutor gives the executor's binding, in which its own artifact has another
+// role: an image is the runtime, and a wheel the first dependency.
 func bindExecutor(ctx context.Context, req binder.Request, host binder.Host, a ability) (*binder.Binding, error) {
 	req.Locator, req.Locked, req.Pins = a.executor, false, withoutArtifact(req.Pins)
-	if i := slices.IndexFunc(req.Pins, func(pin workload.Material) bool { return pin.Role == workload.Dependency }); i >= 0 {
-		req.Pins[i].Role = workload.Artifact
+	for _, role := range []workload.Role{workload.Dependency, workload.Runtime} {
+		if i := first(req.Pins, role); i >= 0 {
+			req.Pins[i].Role = workload.Artifact
+			break
+		}
 	}
 	binding, err := host.Bind(ctx, req)
 	if err != nil {
@@ -25,12 +28,19 @@ func bindExecutor(ctx context.Context, req binder.Request, host binder.Host, a a
 		return nil, fault.New(fault.Unsupported, "the executor of %s has no file system to lay a folder over", a.ID()).
 			WithHint("name an image or a wheel's script; a WASM module runs alone, as run.locator")
 	}
-	executor := binding.Materials[slices.IndexFunc(binding.Materials, func(m workload.Material) bool { return m.Role == workload.Artifact })]
-	executor.Role = workload.Dependency
+	executor := binding.Materials[first(binding.Materials, workload.Artifact)]
+	executor.Role = workload.Runtime
+	if executor.Digest != binding.Workload.Image {
+		executor.Role = workload.Dependency
+	}
 	binding.Materials = append([]workload.Material{executor}, withoutArtifact(binding.Materials)...)
 	binding.Evidence = append([]string{"executor: " + binding.ImmutableArtifact}, binding.Evidence...)
 	if len(a.Run.Args) > 0 {
 		binding.Workload.DefaultArgs = a.Run.Args
 	}
 	return binding, nil
+}
+
+func first(materials []workload.Material, role workload.Role) int {
+	return slices.IndexFunc(materials, func(m workload.Material) bool { return m.Role == role })
 }

@@ -31,6 +31,10 @@ func Parse(saved []byte, defaultType string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
+	var tree yaml.Node
+	if bytes.ContainsRune(document, '*') && yaml.Unmarshal(document, &tree) == nil && !fits(&tree, new(4*mostManifestBytes), 0) {
+		return nil, errors.New("its aliases expand too far")
+	}
 	m := new(Manifest)
 	decoder := yaml.NewDecoder(bytes.NewReader(document))
 	decoder.KnownFields(true)
@@ -51,6 +55,18 @@ func Parse(saved []byte, defaultType string) (*Manifest, error) {
 	return m, m.check()
 }
 
+// fits reports whether a node, with its aliases expanded, is within room bytes.
+func fits(node *yaml.Node, room *int, depth int) bool {
+	const mostDepth = 200
+	if *room -= 1 + len(node.Value); *room < 0 || depth > mostDepth {
+		return false
+	}
+	if node.Alias != nil {
+		return fits(node.Alias, room, depth+1)
+	}
+	return !slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return !fits(child, room, depth+1) })
+}
+
 func inPlainWords(err error) error {
 	if errors.Is(err, io.EOF) {
 		return errors.New("it is empty")
@@ -58,8 +74,8 @@ func inPlainWords(err error) error {
 	return errors.New(strings.NewReplacer(
 		"yaml: unmarshal errors:\n  ", "", "yaml: ", "", "\n  ", "; ", "cannot unmarshal", "found",
 		"!!map", "a mapping", "!!seq", "a list", "!!str", "the text", "!!int", "the number", "!!bool", "the value",
-		"into []abilitydir.", "in place of a list of ", "into []", "in place of a list of ",
-		"into abilitydir.", "in place of a mapping for ", " into ", " in place of a ",
+		" into []abilitydir.", " in place of a list of ", " into []", " in place of a list of ",
+		" into abilitydir.", " in place of a mapping for ", " into ", " in place of a ",
 		"not found in type abilitydir.", "is not a key of ", "authority.", "",
 	).Replace(err.Error()))
 }

@@ -1,6 +1,7 @@
 package abilitydir
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -17,7 +18,7 @@ func (m *Manifest) Schemas() (input, output json.RawMessage, err error) {
 		return nil, nil, fmt.Errorf("inputs: %w", err)
 	}
 	in["additionalProperties"] = false
-	if input, err = json.Marshal(in); err != nil || m.Returns == nil && len(m.Outputs) == 0 {
+	if input, err = encode(in); err != nil || m.Returns == nil && len(m.Outputs) == 0 {
 		return input, nil, err
 	}
 	out, err := objectSchema(m.Outputs)
@@ -27,7 +28,7 @@ func (m *Manifest) Schemas() (input, output json.RawMessage, err error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("the output: %w", err)
 	}
-	output, err = json.Marshal(out)
+	output, err = encode(out)
 	return input, output, err
 }
 
@@ -50,7 +51,7 @@ func objectSchema(fields []Field) (map[string]any, error) {
 }
 
 func (f Field) schema() (map[string]any, error) {
-	keywords, err := plain(&f.Schema, new(mostNodes))
+	keywords, err := plain(&f.Schema)
 	schema, isMapping := keywords.(map[string]any)
 	if err != nil || !isMapping && keywords != nil {
 		return nil, cmp.Or(err, fmt.Errorf("line %d: schema is not a mapping", f.Schema.Line))
@@ -69,39 +70,42 @@ func (f Field) schema() (map[string]any, error) {
 		schema["description"] = strings.TrimSpace(f.Description)
 	}
 	if !f.Default.IsZero() {
-		schema["default"], err = plain(&f.Default, new(mostNodes))
+		schema["default"], err = plain(&f.Default)
 	}
 	return schema, err
 }
 
 // JSON encodes a value of a manifest. An absent one is nil.
 func JSON(node yaml.Node) (json.RawMessage, error) {
-	value, err := plain(&node, new(mostNodes))
+	value, err := plain(&node)
 	if err != nil || node.IsZero() {
 		return nil, err
 	}
-	return json.Marshal(value)
+	return encode(value)
 }
 
-// mostNodes bounds what aliases can expand to.
-const mostNodes = 20_000
+// encode leaves < and & readable.
+func encode(value any) (json.RawMessage, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(encoded.Bytes()), err
+}
 
 // plain keeps dates as text and numbers exact, which decoding into any would not.
-func plain(node *yaml.Node, budget *int) (value any, err error) {
-	if *budget--; *budget < 0 {
-		return nil, fmt.Errorf("line %d: a value has over %d parts", node.Line, mostNodes)
-	}
+func plain(node *yaml.Node) (value any, err error) {
 	switch tag := node.ShortTag(); {
 	case node.Kind == yaml.AliasNode:
-		return plain(node.Alias, budget)
+		return plain(node.Alias)
 	case node.Kind == yaml.SequenceNode:
 		items := make([]any, len(node.Content))
 		for i := 0; i < len(items) && err == nil; i++ {
-			items[i], err = plain(node.Content[i], budget)
+			items[i], err = plain(node.Content[i])
 		}
 		return items, err
 	case node.Kind == yaml.MappingNode:
-		return plainMapping(node, budget)
+		return plainMapping(node)
 	case (tag == "!!int" || tag == "!!float") && json.Valid([]byte(node.Value)):
 		return json.RawMessage(node.Value), nil
 	case tag == "!!int" || tag == "!!float":
@@ -113,14 +117,14 @@ func plain(node *yaml.Node, budget *int) (value any, err error) {
 	return node.Value, nil
 }
 
-func plainMapping(node *yaml.Node, budget *int) (_ any, err error) {
+func plainMapping(node *yaml.Node) (_ any, err error) {
 	members := map[string]any{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := pair[0]
 		if _, twice := members[key.Value]; twice || key.Kind != yaml.ScalarNode || key.ShortTag() == "!!merge" {
 			return nil, fmt.Errorf("line %d: a key is repeated, merged or not text", key.Line)
 		}
-		if members[key.Value], err = plain(pair[1], budget); err != nil {
+		if members[key.Value], err = plain(pair[1]); err != nil {
 			return nil, err
 		}
 	}
