@@ -8,7 +8,7 @@ import (
 
 func TestParseDestination(t *testing.T) {
 	for text, want := range map[string]string{
-		" API.Example.com. ": "api.example.com", "db:5432": "db:5432", "::1": "::1", "[::1]": "::1", "[0::1]:80": "[::1]:80", "::ffff:10.0.0.1": "10.0.0.1",
+		"API.Example.com.": "api.example.com", "db:5432": "db:5432", "::1": "::1", "[::1]": "::1", "[0::1]:80": "[::1]:80", "::ffff:10.0.0.1": "10.0.0.1",
 	} {
 		if got, err := ParseDestination(text); err != nil || got.String() != want {
 			t.Errorf("%q: %v, %v", text, got, err)

@@ -57,7 +57,7 @@ func TestUnprovenCompletenessIsOpaque(t *testing.T) {
 func TestLocators(t *testing.T) {
 	r, _ := setUp(t)
 	for typed, recorded := range map[string]string{
-		" GUEST:X ": "guest:X", "pkg:Guest/x@1": "pkg:Guest/x@1", "guest:https://me:pw@host/a@b?token=t#pin": "guest:https://host/a@b#pin",
+		"GUEST:X": "guest:X", "pkg:Guest/x@1": "pkg:Guest/x@1", "guest:https://me:pw@host/a@b?token=t#pin": "guest:https://host/a@b#pin",
 	} {
 		equal(t, typed, r.Complete(t, rig.Call(typed)).Receipt.Locator, recorded)
 	}

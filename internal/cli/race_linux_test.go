@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -128,7 +129,7 @@ func TestStdinThatTheGuestIgnoresIsLeftForTheShell(t *testing.T) {
 	s := newShell(t)
 	loop := `while read -r word; do cap run "$0" --approve -- guest echo "$word"; done`
 	script := exec.Command("sh", "-c", `printf 'a\nb\n' | tee "$HOME/words" | `+loop+"; "+loop+` <"$HOME/words"`, s.image)
-	script.Env = append(s.cap().Env, "PATH="+os.Getenv("PATH"))
+	script.Env = slices.Concat(s.cap().Env, []string{"PATH=" + os.Getenv("PATH")})
 	if out, err := script.Output(); err != nil || string(out) != "a\nb\na\nb\n" {
 		t.Errorf("got %q, %v", out, err)
 	}

@@ -143,7 +143,7 @@ func (w *writer) Close() error { return w.pass(w.held, true) }
 func (w *writer) pass(data []byte, final bool) (err error) {
 	var held []byte
 	w.clean, held = w.replace(w.clean[:0], data, final)
-	w.held = append(data[:0], held...)
+	w.held = data[:copy(data, held)]
 	if len(w.clean) > 0 {
 		_, err = w.sink.Write(w.clean)
 	}

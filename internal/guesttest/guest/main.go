@@ -52,7 +52,7 @@ func run(command string, args []string) (err error) {
 	case "read":
 		var content []byte
 		content, err = os.ReadFile(args[0])
-		os.Stdout.Write(content) //nolint:errcheck // the test sees what is missing
+		fmt.Printf("%s", content)
 	case "write":
 		err = os.WriteFile(args[0], []byte(args[1]), 0o644)
 	case "fill":

@@ -13,7 +13,7 @@ import (
 
 // cloneArgs is the kernel's struct clone_args.
 type cloneArgs struct {
-	flags, pidFD, childTID, parentTID, exitSignal, stack, stackSize, tls, setTID, setTIDSize, cgroup uint64
+	flags, _, _, _, exitSignal, stack, stackSize, tls, _, _, cgroup uint64
 }
 
 // child is one such process: it runs its script, then supervises if it is init.
@@ -48,7 +48,7 @@ func enter(c *child) {
 		c.init.supervise()
 	}
 	for {
-		sys(unix.SYS_EXIT_GROUP, 0, 0, 0)
+		_, _ = sys(unix.SYS_EXIT_GROUP, 0, 0, 0)
 	}
 }
 
@@ -116,7 +116,7 @@ func (s *supervisor) supervise() {
 			s.reap(unix.WNOHANG)
 		}
 	}
-	sys(unix.SYS_KILL, ^uintptr(0), uintptr(unix.SIGKILL), 0)
+	_, _ = sys(unix.SYS_KILL, ^uintptr(0), uintptr(unix.SIGKILL), 0)
 	s.reap(0)
 	s.ended.run()
 }
@@ -130,7 +130,7 @@ func (s *supervisor) childChanged() bool {
 	if errno != 0 || s.watched[watchLifeline].Revents != 0 || s.watched[watchDeadline].Revents != 0 {
 		return false
 	}
-	sys(unix.SYS_READ, uintptr(s.watched[watchChildren].Fd), uintptr(unsafe.Pointer(&s.signal)), unsafe.Sizeof(s.signal))
+	_, _ = sys(unix.SYS_READ, uintptr(s.watched[watchChildren].Fd), uintptr(unsafe.Pointer(&s.signal)), unsafe.Sizeof(s.signal))
 	return true
 }
 
