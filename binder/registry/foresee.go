@@ -156,7 +156,7 @@ func (r *Registry) Reach(actor, project string) (policy.Reach, error) {
 	}
 	return rules.Reach(r.actor(actor), policy.Call{
 		Locator: "native:files/", Substrate: "native", Source: policy.Source{Origin: workload.Origin{Kind: workload.FromIndex}, Scheme: "native"},
-		Limits: authority.Limits{}.WithDefaults(), Unbound: true, Project: project,
+		Limits: authority.Limits{}.WithDefaults(), Backend: "builtin", Project: project,
 	})
 }
 
@@ -167,6 +167,9 @@ func (r *Registry) Schemes() (schemes []string) {
 	}
 	return schemes
 }
+
+// CheckLabels refuses an actor or an id that no record could hold.
+func CheckLabels(call Call) error { return call.checkLabels() }
 
 // CheckInput holds a call that is not bound to its contract.
 func CheckInput(call Call) error {

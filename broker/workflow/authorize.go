@@ -29,7 +29,8 @@ func (r *run) bind(ctx context.Context, compiled *Compiled) {
 		}
 		call, err := r.parts.Expand(ctx, s.call)
 		s.plan, s.contract, s.unknown = nil, call.Contract, nil
-		if r.rehearse(ctx, s, call, err); ctx.Err() != nil {
+		// Each later step might wait as long for the same server.
+		if r.rehearse(ctx, s, call, err); ctx.Err() != nil || fault.Is(s.obstacle, fault.Unavailable) {
 			return
 		}
 	}

@@ -113,7 +113,7 @@ func (s *step) compiled() CompiledStep {
 		Ability: s.plan.Ability(), Isolation: s.plan.Isolation, Grants: receipts.GrantsOf(s.plan.Grants), Limits: s.plan.Limits,
 	}
 	if s.verb != nil {
-		c.Grants.Mounts = s.access.mount(s.access.path)
+		c.Grants.Mounts = []authority.Mount{mount(s.access.path, s.verb.writes)}
 	}
 	return c
 }
@@ -232,9 +232,6 @@ func (r *run) compare(ctx context.Context, plan *Compiled) {
 	probed := map[string]bool{}
 	for i, s := range r.steps {
 		now, then := s.compiled(), plan.Steps[i]
-		if r.DryRun && s.verb != nil && len(then.Grants.Mounts) == 1 {
-			now.Grants.Mounts[0].Writable = then.Grants.Mounts[0].Writable
-		}
 		if fingerprint(now) != fingerprint(then) {
 			what := "content, contract or limits"
 			if fingerprint(now.Grants) != fingerprint(then.Grants) {

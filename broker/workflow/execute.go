@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,7 +59,8 @@ func Unstarted(err error) *Result {
 
 func (r *Result) fail(err error) {
 	failed := broker.Unstarted(err)
-	if r.State, r.Error, r.Output = failed.State, failed.Error, nil; r.Error.Code == fault.ApprovalRequired || r.Error.Code == fault.BadSignature {
+	r.State, r.Error, r.Output = failed.State, failed.Error, nil
+	if slices.Contains([]fault.Code{fault.ApprovalRequired, fault.BadSignature, NoPreview}, r.Error.Code) {
 		r.State = receipts.Rejected
 	}
 }
@@ -87,6 +89,7 @@ func (e *Engine) Execute(ctx context.Context, request Request) (*Result, error) 
 
 func (r *run) execute(ctx context.Context, compiled *Compiled) *Result {
 	result := &Result{State: receipts.Completed, Path: r.path, Steps: []StepResult{}}
+	r.problems.add(0, 0, registry.CheckLabels(broker.Call{Target: broker.Target{Actor: r.Actor}, RunID: r.RunID, ThreadID: r.ThreadID}))
 	if len(r.problems) > 0 {
 		result.stop(r.problems)
 		return result
@@ -175,7 +178,7 @@ func (r *run) runSteps(ctx context.Context, approver broker.Approver, result *Re
 		}
 		r.build(s, newScope(r.values), previews)
 		if s.obstacle == nil {
-			s.obstacle = r.parts.Registry.Confine(s.plan, s.call.Grants, r.confines(s))
+			r.confine(s)
 		}
 		done := s.result(r.launch(ctx, s, approver, max(room, 1)))
 		room -= int64(len(done.Output) + len(done.Stdout) + len(done.StdoutBytes) + len(done.Stderr) + len(done.StderrBytes))

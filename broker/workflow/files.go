@@ -71,9 +71,9 @@ func (c *checker) readFiles() {
 	}
 	c.args = c.templates(words)
 	if c.verb == nil {
-		c.fail("", invalid("args must start with a verb of files").WithHint("write one of: %s", strings.Join(filesUsage(), "; ")))
+		c.fail("", invalid("args must start with a verb of files").WithHint("its args are one of: %s", strings.Join(filesUsage(), "; ")))
 	} else if len(words) != 1+len(c.verb.operands) {
-		c.fail("", invalid("files %s takes %d words after it, not %d", c.verb.name, 1+len(c.verb.operands), len(words)).WithHint("write %s", c.verb.usage()))
+		c.fail("", invalid("files %s takes %d words after it, not %d", c.verb.name, 1+len(c.verb.operands), len(words)).WithHint("its args are: %s", c.verb.usage()))
 	}
 }
 
@@ -88,8 +88,9 @@ type access struct {
 	known    bool
 }
 
-func (a access) mount(host string) []authority.Mount {
-	return []authority.Mount{{Host: host, Guest: host, Writable: a.writable}}
+// mount keeps the host's name, so that receipts show it.
+func mount(host string, writable bool) authority.Mount {
+	return authority.Mount{Host: host, Guest: host, Writable: writable}
 }
 
 func (c *command) access(s *scope, dryRun bool) (a access, err error) {
@@ -148,7 +149,7 @@ func (a access) since(authorized access) (access, error) {
 // earlier steps of a dry run would have left in each file.
 func (c *command) filesCall(s *scope, a access, previews map[string]*string) (call broker.Call, whole bool, err error) {
 	call.Locator = "native:files/" + strings.ReplaceAll(c.verb.name, " ", "-")
-	call.Grants.Mounts, whole = a.mount(a.grant), a.known
+	call.Grants.Mounts, whole = []authority.Mount{mount(a.grant, a.writable)}, a.known
 	operands := []string{"", ""}
 	for _, t := range c.args[1:] {
 		word, known, fillErr := s.fill(t)

@@ -37,6 +37,7 @@ func writeSteps(out io.Writer, steps []workflow.StepPlan) {
 		t := newTable(out)
 		t.field("  runs", cmp.Or(s.Artifact, s.Locator))
 		t.field("  args", commandLine(s.Args))
+		t.field("  path", s.Path)
 		t.field("  grants", grants(s.Grants)...)
 		if len(s.ApprovalReasons) > 0 {
 			t.field("  approval", "needed: "+strings.Join(s.ApprovalReasons, "; "))
@@ -110,6 +111,9 @@ func (a *app) renderWorkflow(ctx context.Context, result *workflow.Result) error
 	})
 	if failed != nil {
 		return runStatus(ctx, failed.Result)
+	}
+	if result.Error != nil && result.Error.Code == workflow.NoPreview {
+		return refused
 	}
 	return runStatus(ctx, &broker.Result{Error: result.Error})
 }

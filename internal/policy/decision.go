@@ -68,7 +68,7 @@ func (d Decision) Denials() (errs []error) {
 			why = "a caller that is not the local user needs a rule that names it"
 		case slices.Contains(f.Rules, floorBinary):
 			why = "it is not among the allowed_binaries"
-			hint = `name it in a rule such as: permit (principal, action == Action::"bind", resource == Binary::"git")` + begin
+			hint = fmt.Sprintf(`add the rule: permit (principal, action == Action::"bind", resource == Binary::%q)`, strings.TrimPrefix(f.What, theBinary)) + begin
 		case slices.Contains(f.Rules, floorOutside):
 			why = "it is outside the working folder, and no rule names it"
 			hint = `name it in a rule such as: permit (principal, action, resource is Mount) when { resource.path like "/data/*" }` + begin

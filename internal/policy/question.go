@@ -89,7 +89,7 @@ func (s Source) resource() resource {
 	switch {
 	case s.Scheme == BinaryScheme:
 		// Only its id names it: a rule about the package jq must not allow the program.
-		r.kind, r.what, r.naming, r.unnamed = binaryKind, "the binary "+s.Name, []string{}, floorBinary
+		r.kind, r.what, r.naming, r.unnamed = binaryKind, theBinary+s.Name, []string{}, floorBinary
 	case s.Kind != workload.FromIndex:
 		r.naming = []string{"name", "host"}
 	}

@@ -12,7 +12,10 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-const binaryKind = "Binary"
+const (
+	binaryKind = "Binary"
+	theBinary  = "the binary "
+)
 
 // Reach is what of this machine an actor's workflow can have, approval aside. It
 // covers what rules spell out. A root is a path, or a pattern with * for any text.
@@ -46,6 +49,7 @@ func (r *rules) reach(actor Actor, call Call) Reach {
 		allows := func(writable bool) bool {
 			sample := strings.ReplaceAll(pattern, "*", "_")
 			call.Grants.Mounts = []authority.Mount{{Host: sample, Guest: sample, Writable: writable}}
+			call.Effects = slices.Sorted(slices.Values(call.Grants.Effects()))
 			return r.run(actor, call).Answer() != Deny
 		}
 		if allows(false) {

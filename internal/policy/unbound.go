@@ -26,12 +26,27 @@ func (r *rules) hope(entities cedar.EntityMap, request cedar.Request) verdict {
 		if open {
 			env.Resource = unknown()
 		}
-		rest, possible := eval.PartialPolicy(env, tree)
-		certain := possible && !open && len(rest.Conditions) == 0
+		scope := *tree
+		scope.Conditions = nil
+		_, inScope := eval.PartialPolicy(env, &scope)
+		holds := truthOf(inScope)
+		if open {
+			holds = min(holds, maybe)
+		}
+		for _, condition := range tree.Conditions {
+			if holds == never {
+				break
+			}
+			body := weigh(env, condition.Body)
+			if condition.Condition == ast.ConditionUnless {
+				body = -body
+			}
+			holds = min(holds, body)
+		}
 		switch {
-		case tree.Effect == ast.EffectPermit && possible:
-			v.allowed, v.certain, v.rules = true, v.certain || certain, append(v.rules, string(id))
-		case tree.Effect == ast.EffectForbid && certain:
+		case tree.Effect == ast.EffectPermit && holds != never:
+			v.allowed, v.certain, v.rules = true, v.certain || holds == always, append(v.rules, string(id))
+		case tree.Effect == ast.EffectForbid && holds == always:
 			forbids = append(forbids, string(id))
 		}
 	}
@@ -40,4 +55,33 @@ func (r *rules) hope(entities cedar.EntityMap, request cedar.Request) verdict {
 	}
 	slices.Sort(v.rules)
 	return v
+}
+
+// truth has three values, so that "and" is min, "or" is max and "not" is minus.
+type truth int
+
+const never, maybe, always truth = -1, 0, 1
+
+func truthOf(holds bool) truth {
+	if holds {
+		return always
+	}
+	return never
+}
+
+// weigh goes further than Cedar's partial evaluation, which leaves "unknown && false" open.
+func weigh(env eval.Env, node ast.IsNode) truth {
+	switch node := node.(type) {
+	case ast.NodeTypeAnd:
+		return min(weigh(env, node.Left), weigh(env, node.Right))
+	case ast.NodeTypeOr:
+		return max(weigh(env, node.Left), weigh(env, node.Right))
+	case ast.NodeTypeNot:
+		return -weigh(env, node.Arg)
+	}
+	rest, possible := eval.PartialPolicy(env, ast.Permit().When(ast.NewNode(node)))
+	if possible && len(rest.Conditions) > 0 {
+		return maybe
+	}
+	return truthOf(possible)
 }
