@@ -2,7 +2,6 @@ package search
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/capbroker/capbroker/index/search/internal/english"
@@ -31,6 +30,10 @@ func (h hit) reversed() bool {
 	return h.Side == english.Source && h.side == english.Product || h.Side == english.Product && h.side == english.Source
 }
 
+func (h hit) agrees() bool {
+	return h.Side == h.side && (h.Side == english.Source || h.Side == english.Product)
+}
+
 func judge(wishes []wish, p profile) judgement {
 	j := judgement{profile: p, hits: make([]hit, len(wishes))}
 	var met, wanted float64
@@ -52,7 +55,7 @@ func judge(wishes []wish, p profile) judgement {
 		switch {
 		case h.reversed():
 			direction *= 0.6
-		case h.Side == h.side && (h.Side == english.Source || h.Side == english.Product):
+		case h.agrees():
 			direction *= 1.1
 		}
 	}
@@ -91,45 +94,4 @@ func (j judgement) reasons() (reasons []string) {
 		}
 	}
 	return reasons
-}
-
-// doubts is strict, since a gap costs a second try and a wrong run costs trust.
-func (j judgement) doubts() []string {
-	doubts, unmet, specific := []string{}, []string{}, 0
-	hasSource := slices.ContainsFunc(j.hits, func(h hit) bool { return h.Side&english.Source != 0 })
-	for _, h := range j.hits {
-		switch {
-		case h.reversed() && h.side == english.Source:
-			doubts = append(doubts, fmt.Sprintf("it takes %q, and does not give it", h.Word))
-		case h.reversed():
-			doubts = append(doubts, fmt.Sprintf("it gives %q, and does not take it", h.Word))
-		case h.Negated && h.sure == 0:
-			doubts = append(doubts, fmt.Sprintf("it does not rule out %q", h.Word))
-		case h.Generic:
-		// The first word is most often the verb, which a passing mention does not meet.
-		case h.sure == 0, specific == 0 && h.sure&^(inDetail|inFields) == 0:
-			unmet = append(unmet, h.Word)
-		case h.Side == english.Product && h.side == 0 && h.sure&inSubject != 0 && !hasSource:
-			doubts = append(doubts, fmt.Sprintf("it does not say that it makes %q", h.Word))
-		}
-		if !h.Generic {
-			specific++
-		}
-	}
-	if len(unmet) > 0 {
-		doubts = append(doubts, fmt.Sprintf("it does not cover %q", strings.Join(unmet, ", ")))
-	}
-	if len(doubts) == 0 && !j.names(specific) {
-		doubts = append(doubts, "the request does not name what it does")
-	}
-	return doubts
-}
-
-// names reports whether the request calls the ability by its id or its name, and not just by its topic.
-func (j judgement) names(specific int) bool {
-	p := j.profile
-	if j.share(p.name, asSynonym) == 1 {
-		return true
-	}
-	return j.share(p.action, asSynonym) == 1 && (p.subject == "" || j.share(p.subject, asSynonym) == 1 || specific > len(strings.Fields(p.action)))
 }

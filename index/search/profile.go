@@ -24,8 +24,11 @@ const (
 	inFields // the names and allowed values of input fields
 
 	inHeading = inAction | inSubject | inName
+	// inGist is where a contract says what it is, and not just mentions something.
+	inGist = inHeading | inTags | inSummary
 	// mostRead bounds the text of one part that is indexed.
 	mostRead = 2000
+	mostTags = 100
 )
 
 var parts = [...]struct {
@@ -62,12 +65,18 @@ type profile struct {
 	terms string
 	// These are stems with spaces between, and without the generic ones.
 	subject, action, name string
+	// deed is the verb that opens the description, and its object. It is empty for a generic verb.
+	deed string
+	// inspects is set if it changes and makes nothing.
+	inspects bool
+	// tags have commas between them.
+	tags string
 }
 
 func parseProfile(record string) profile {
-	var lines [4]string
+	var lines [7]string
 	copy(lines[:], strings.Split(record, "\n"))
-	return profile{lines[0], lines[1], lines[2], lines[3]}
+	return profile{lines[0], lines[1], lines[2], lines[3], lines[4], lines[6] != "", lines[5]}
 }
 
 // highBit keeps a place from reading as a separator.
@@ -78,6 +87,11 @@ func (p profile) lookup(stem string) (place, english.Side) {
 		return place(after[0] - highBit), english.Side(after[1])
 	}
 	return 0, 0
+}
+
+// makes reports whether the contract says what it turns its input into.
+func (p profile) makes() bool {
+	return strings.Contains(p.terms+" ", string([]byte{byte(english.Product), ' '}))
 }
 
 // key keeps "does not validate" from matching "validate".
@@ -100,26 +114,41 @@ func addProfile(to *postings.Builder, reader english.Reader, c *index.Contract) 
 	}
 	slash := strings.LastIndexByte(c.ID, '/') + 1
 	summary, detail, _ := strings.Cut(strings.ReplaceAll(c.Description, ".\n", ". "), ". ")
-	subject, action, name := read(c.ID[:slash], inSubject), read(c.ID[slash:], inAction), read(c.Name, inName)
+	subject, action := read(c.ID[:slash], inSubject), read(c.ID[slash:], inAction)
+	var name []english.Term
+	if c.Name != c.ID {
+		name = read(c.Name, inName)
+	}
+	gist := read(summary, inSummary)
 	// The earliest text decides a word's side. "yaml/to-json" lacks the verb that the reader expects.
-	sides := sidesOf(read(summary, inSummary))
+	sides := sidesOf(gist)
 	maps.Copy(sides, sidesOf(name))
 	maps.Copy(sides, sidesOf(reader.Read("convert "+c.ID)))
 	read(detail, inDetail)
-	read(strings.Join(c.Tags, ","), inTags)
+	var tags []byte
+	for _, tag := range c.Tags[:min(len(c.Tags), mostTags)] {
+		for _, term := range read(tag, inTags) {
+			tags = append(append(tags, term.Stem...), ' ')
+		}
+		tags = append(tags, ',')
+	}
 	read(fieldWords(c.Input), inFields)
 
 	var record []byte
 	for _, stem := range slices.Sorted(maps.Keys(places)) {
 		record = append(append(append(record, ' '), stem...), '\t', highBit+byte(places[stem]), byte(sides[stem]))
 	}
-	for _, terms := range [][]english.Term{subject, action, name} {
+	for _, terms := range [][]english.Term{subject, action, name, deed(summary, gist)} {
 		record = append(record, '\n')
 		for _, term := range terms {
 			if !term.Generic {
-				record = append(append(record, term.Stem...), ' ')
+				record = append(append(record, key(term.Stem, term.Negated)...), ' ')
 			}
 		}
+	}
+	record = append(append(record, '\n'), tags...)
+	if english.Inspects(summary) {
+		record = append(record, "\ninspects"...)
 	}
 	to.Add(c.ID, record)
 	// Of contracts that match alike, the one with the shorter id says less that was not asked for.
@@ -127,6 +156,14 @@ func addProfile(to *postings.Builder, reader english.Reader, c *index.Contract) 
 	for stem, at := range places {
 		to.Post(stem, uint8(at.weight()*brevity*127))
 	}
+}
+
+func deed(summary string, gist []english.Term) []english.Term {
+	specific := slices.DeleteFunc(slices.Clone(gist), func(term english.Term) bool { return term.Generic })
+	if len(specific) == 0 || !strings.HasPrefix(strings.ToLower(summary), specific[0].Word) {
+		return nil
+	}
+	return specific[:min(2, len(specific))]
 }
 
 func sidesOf(terms []english.Term) map[string]english.Side {

@@ -48,8 +48,6 @@ func (s *Searcher) wishes(request string) []wish {
 		}
 		w := wish{Term: term}
 		w.Side = sides[term.Stem]
-		// In "image to text", the text is the point.
-		w.Generic = w.Generic && (w.Side == 0 || w.Stem != "text")
 		add := func(strength float64, negated bool, stems ...string) {
 			for _, stem := range stems {
 				w.readings = append(w.readings, reading{stem: key(stem, negated), strength: strength})
