@@ -31,7 +31,7 @@ func (b *Broker) contractsOf(ctx context.Context, target Target, contractFile st
 		}
 	}
 	target.Locator = abilitydir.Anchor(target.Locator, home.Locate("."))
-	if contractFile == "" {
+	if contractFile = cmp.Or(contractFile, describingFolder(target.Locator)); contractFile == "" {
 		return b.mineContracts(ctx, target)
 	}
 	entry, err := index.ReadEntry(contractFile)
@@ -43,6 +43,16 @@ func (b *Broker) contractsOf(ctx context.Context, target Target, contractFile st
 	}
 	entry.Locator, entry.Symbol = cmp.Or(target.Locator, entry.Target()), cmp.Or(target.Symbol, entry.Symbol)
 	return []*index.Contract{entry.Contract}, b.tie(ctx, entry.Contract, target)
+}
+
+// describingFolder is the folder of a locator's file, if the contract there is for that file.
+func describingFolder(locator string) string {
+	if _, file, _ := strings.Cut(locator, ":"); filepath.IsAbs(file) {
+		if entry, err := index.ReadEntry(filepath.Dir(file)); err == nil && entry.Target() == locator {
+			return entry.Dir
+		}
+	}
+	return ""
 }
 
 // tie fills in the digest and the effects that a contract leaves out, and checks those that it states.

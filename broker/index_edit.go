@@ -11,6 +11,7 @@ import (
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/index"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/home"
 )
 
@@ -19,7 +20,7 @@ type IndexAddition struct {
 	// Target is a locator, or the path of a module, a wheel, a contract or an ability's folder.
 	Target
 	// ContractFile is the path of a contract or an ability's folder that describes
-	// the target. Without one, a package is mined.
+	// the target. Without one, a file's own folder may describe it, or else it is mined.
 	ContractFile string `json:"contractFile,omitempty"`
 	Project      bool   `json:"project,omitempty"`
 }
@@ -66,6 +67,11 @@ type IndexRemoval struct {
 // RemoveAbilities returns what it removed, which is never nothing.
 func (b *Broker) RemoveAbilities(removal IndexRemoval) (removed []*Ability, err error) {
 	own := b.ownIndex(removal.Project)
+	absent := fault.New(fault.NotFound, "%s is not in %s", removal.ID, own.Location).
+		WithHint("`cap index list` shows each source; give --project for the project's index, and delete a folder yourself")
+	if filestamp.Of(own.Location) == "" {
+		return nil, absent
+	}
 	err = index.Update(own.Location, func(f *index.File) error {
 		f.Contracts = slices.DeleteFunc(f.Contracts, func(c *index.Contract) bool {
 			byID, _ := path.Match(removal.ID, c.ID)
@@ -75,11 +81,10 @@ func (b *Broker) RemoveAbilities(removal IndexRemoval) (removed []*Ability, err 
 			}
 			return byID || byRef
 		})
-		if len(removed) > 0 {
-			return nil
+		if len(removed) == 0 {
+			return absent
 		}
-		return fault.New(fault.NotFound, "%s is not in %s", removal.ID, own.Location).
-			WithHint("`cap index list` shows each source; give --project for the project's index, and delete a folder yourself")
+		return nil
 	})
 	if err != nil {
 		return nil, err

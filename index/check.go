@@ -15,20 +15,21 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-func (c *Contract) schemas() (input, output *schema, err error) {
+// inputSchema tries the output schema too, so that nothing runs whose output could not be checked.
+func (c *Contract) inputSchema() (input *schema, err error) {
 	if input, err = compile(c.Input); err != nil {
-		return nil, nil, fmt.Errorf("the input schema: %w", err)
+		return nil, fmt.Errorf("the input schema: %w", err)
 	}
-	if output, err = compile(c.Output); err != nil {
-		return nil, nil, fmt.Errorf("the output schema: %w", err)
+	if _, err = compile(c.Output); err != nil {
+		return nil, fmt.Errorf("the output schema: %w", err)
 	}
-	return input, output, nil
+	return input, nil
 }
 
 // Accept checks a caller's JSON input, with its defaults applied, and returns the
 // bytes that the artifact gets. No input is an empty object.
 func (c *Contract) Accept(given []byte) ([]byte, error) {
-	s, _, err := c.schemas()
+	s, err := c.inputSchema()
 	if err != nil {
 		return nil, err
 	}

@@ -12,8 +12,12 @@ import (
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/abilitydir"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/home"
 )
+
+// contractName is a folder's contract, if it has no manifest.
+const contractName = "contract.json"
 
 // ReadEntry reads an ability's folder, its capability.yaml, or a contract in JSON.
 // A contract in JSON is not validated, as its locator may be given apart.
@@ -22,7 +26,10 @@ func ReadEntry(name string) (entry Entry, err error) {
 	if filepath.Base(name) == abilitydir.ManifestName {
 		name = filepath.Dir(name)
 	}
-	if info, err := os.Stat(name); err == nil && info.IsDir() {
+	has := func(file string) bool { return filestamp.Of(filepath.Join(name, file)) != "" }
+	if has(contractName) && !has(abilitydir.ManifestName) {
+		name = filepath.Join(name, contractName)
+	} else if info, err := os.Stat(name); err == nil && info.IsDir() {
 		c, err := ofFolder(abilitydir.Folder{Path: name})
 		return Entry{Contract: c, Dir: name}, err
 	}

@@ -97,7 +97,7 @@ func (c *Contract) Validate() error {
 	if err := c.checkFields(); err != nil {
 		return err
 	}
-	_, _, err := c.schemas()
+	_, err := c.inputSchema()
 	for i := 0; i < len(c.Examples) && err == nil; i++ {
 		example := c.Examples[i]
 		if _, err = c.Accept(example.Input); err == nil && example.Output != nil {

@@ -97,7 +97,7 @@ func (m *Manifest) check() error {
 		return errors.New("run.symbol and run.digest need run.locator")
 	case isPython && (len(run.Args) > 0 || run.Stdio != ""):
 		return errors.New("run.args and run.stdio are for a command, not for run.module")
-	case isPython && !(isDotted(run.Module) && isDotted(run.Function)):
+	case isPython && !isDotted(run.Module+"."+run.Function):
 		return fmt.Errorf("run: %q and %q are not both Python names", run.Module, run.Function)
 	case isPython && slices.ContainsFunc(m.Inputs, func(f Field) bool { return f.Name == "args" || f.Name == "kwargs" }):
 		return errors.New("inputs: a Python function's input cannot be called args or kwargs")

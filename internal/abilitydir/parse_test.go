@@ -40,10 +40,11 @@ func TestValuesKeepTheirSpelling(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                   "empty",
-		"name: a\n---\nname: b":              "more than one",
-		"name: a\ninputs:\n- requried: true": "line 3: field requried",
-		"name: a\ninputs: {text: string}":    "line 2: found a mapping in place of a list",
+		"": "empty",
+		"name: a\ninputs: [{name: x, type: integer, default: '2'}]": "line 2: the default is not",
+		"name: a\n---\nname: b":                                  "more than one",
+		"name: a\ninputs:\n- needed: true":                       "line 3: field needed",
+		"name: a\ninputs: {text: string}":                        "line 2: found a mapping in place of a list",
 		"name: a\ninputs: [{name: x, type: str}]":                `x: the type "str"`,
 		"name: a\ninputs: [{name: x}, {name: x}]":                "a name of its own",
 		"name: a\ninputs: [{name: x, default: 0x1f}]":            "not a JSON number",

@@ -69,9 +69,17 @@ func (f Field) schema() (map[string]any, error) {
 	if f.Description != "" {
 		schema["description"] = strings.TrimSpace(f.Description)
 	}
-	if !f.Default.IsZero() {
-		schema["default"], err = plain(&f.Default)
+	if f.Default.IsZero() {
+		return schema, nil
 	}
+	fitting := map[string][]any{
+		"!!int": {"integer", "number"}, "!!float": {"number"}, "!!bool": {"boolean"}, "!!seq": {"array"}, "!!map": {"object"},
+		"!!str": {"string"}, "!!timestamp": {"string"},
+	}[f.Default.ShortTag()]
+	if kind := schema["type"]; kind != nil && fitting != nil && !slices.Contains(fitting, kind) {
+		return nil, fmt.Errorf("line %d: the default is not of the type %v; only text is quoted", f.Default.Line, kind)
+	}
+	schema["default"], err = plain(&f.Default)
 	return schema, err
 }
 

@@ -58,39 +58,47 @@ func queryFlags(command *cobra.Command, query *broker.AbilityQuery) {
 
 func (a *app) indexListCommand() *cobra.Command {
 	var query broker.AbilityQuery
-	var options listing
 	command := &cobra.Command{
 		Use: "list [PREFIX]", Short: "List the abilities, each with the source that wins", Args: cobra.MaximumNArgs(1),
 		Example: "  cap index list text/",
-		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, args []string) error {
-			query.ID = strings.Join(args, "")
-			list, err := b.Abilities(command.Context(), query)
-			if err != nil {
-				return err
-			}
-			for _, problem := range list.Problems {
-				a.out.note("%s", problem)
-			}
-			return a.listAbilities(options, list.Abilities)
-		}),
 	}
+	a.listsAbilities(command, func(b *broker.Broker, args []string) ([]*broker.Ability, error) {
+		query.ID = strings.Join(args, "")
+		list, err := b.Abilities(command.Context(), query)
+		if err != nil {
+			return nil, err
+		}
+		for _, problem := range list.Problems {
+			a.out.note("%s", problem)
+		}
+		return list.Abilities, nil
+	})
 	queryFlags(command, &query)
-	options.register(command)
 	return command
 }
 
-func (a *app) listAbilities(options listing, abilities []*broker.Ability) error {
-	a.progress.finish()
-	return a.out.list(options, []string{"id", "version", "source", "digest", "description"}, rowsOf(abilities, func(ability *broker.Ability) []string {
-		source := string(ability.Source.Kind)
-		if ability.Source.Kind == index.Configured {
-			source = ability.Source.Location
+// listsAbilities makes a command print the abilities that its operation gives.
+func (a *app) listsAbilities(command *cobra.Command, operation func(*broker.Broker, []string) ([]*broker.Ability, error)) {
+	var options listing
+	options.register(command)
+	command.RunE = a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
+		abilities, err := operation(b, args)
+		if a.progress.finish(); err != nil {
+			return err
 		}
-		for _, hidden := range ability.Shadows {
-			source += fmt.Sprintf(", hides %s %s", hidden.Source.Kind, hidden.Version)
-		}
-		return []string{ability.ID, ability.Version, source, fmt.Sprintf("%.19s", ability.Digest), fmt.Sprintf("%.100s", ability.Description)}
-	}))
+		return a.out.list(options, []string{"id", "version", "source", "digest", "description"}, rowsOf(abilities, abilityCells))
+	})
+}
+
+func abilityCells(ability *broker.Ability) []string {
+	source := string(ability.Source.Kind)
+	if ability.Source.Kind == index.Configured {
+		source = ability.Source.Location
+	}
+	for _, hidden := range ability.Shadows {
+		source += fmt.Sprintf(", hides %s %s", hidden.Source.Kind, hidden.Version)
+	}
+	return []string{ability.ID, ability.Version, source, fmt.Sprintf("%.19s", ability.Digest), fmt.Sprintf("%.100s", ability.Description)}
 }
 
 func (a *app) indexShowCommand() *cobra.Command {
@@ -113,44 +121,32 @@ func (a *app) indexShowCommand() *cobra.Command {
 
 func (a *app) indexAddCommand() *cobra.Command {
 	var addition broker.IndexAddition
-	var options listing
 	command := &cobra.Command{
 		Use: "add LOCATOR|FOLDER|CONTRACT", Short: "Pin and index a package's functions, a folder or a contract", Args: cobra.ExactArgs(1),
 		Example: "  cap index add pypi:inflection\n  cap index add ./my-ability\n  cap index add ./x.wasm --contract contract.json",
-		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, args []string) error {
-			addition.Locator = args[0]
-			added, err := b.AddAbilities(command.Context(), addition)
-			if err != nil {
-				return err
-			}
-			return a.listAbilities(options, added)
-		}),
 	}
+	a.listsAbilities(command, func(b *broker.Broker, args []string) ([]*broker.Ability, error) {
+		addition.Locator = args[0]
+		return b.AddAbilities(command.Context(), addition)
+	})
 	command.Flags().StringVar(&addition.ContractFile, "contract", "", "the contract or ability's folder, by `PATH`, that describes the locator")
 	command.Flags().BoolVar(&addition.Project, "project", false, "add to the project's index, and not to your own")
 	symbolFlag(command, &addition.Target)
-	options.register(command)
 	a.targetFlags(command, &addition.Target)
 	return command
 }
 
 func (a *app) indexRemoveCommand() *cobra.Command {
 	var removal broker.IndexRemoval
-	var options listing
 	command := &cobra.Command{
 		Use: "remove ID[@VERSION]", Short: "Take abilities out of your index", Args: cobra.ExactArgs(1),
 		Example: "  cap index remove 'inflection/*'",
-		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
-			removal.ID = args[0]
-			removed, err := b.RemoveAbilities(removal)
-			if err != nil {
-				return err
-			}
-			return a.listAbilities(options, removed)
-		}),
 	}
+	a.listsAbilities(command, func(b *broker.Broker, args []string) ([]*broker.Ability, error) {
+		removal.ID = args[0]
+		return b.RemoveAbilities(removal)
+	})
 	command.Flags().BoolVar(&removal.Project, "project", false, "remove from the project's index, and not from your own")
-	options.register(command)
 	return command
 }
 

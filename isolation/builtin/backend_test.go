@@ -40,11 +40,15 @@ func TestNothingRunsUnlessAdmittedWithinEnforceableLimits(t *testing.T) {
 	}
 }
 
+func giving(value any, err error) body {
+	return func(context.Context, *isolation.Job) (any, error) { return value, err }
+}
+
 func TestReplies(t *testing.T) {
 	for want, function := range map[string]body{
-		`{"value":"<b>"}`:    func(context.Context, *isolation.Job) (any, error) { return "<b>", nil },
-		`{"value":null}`:     func(context.Context, *isolation.Job) (any, error) { return nil, nil },
-		`"kind":"bad_input"`: func(context.Context, *isolation.Job) (any, error) { return nil, fault.New(fault.Usage, "bad") },
+		`{"value":"<b>"}`:    giving("<b>", nil),
+		`{"value":null}`:     giving(nil, nil),
+		`"kind":"bad_input"`: giving(nil, fault.New(fault.Usage, "bad")),
 		"panic: oops":        func(context.Context, *isolation.Job) (any, error) { panic("oops") },
 	} {
 		result, reply, err := run(t.Context(), function, nil)
