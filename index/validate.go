@@ -66,7 +66,7 @@ func decode(saved []byte, into any) error {
 
 func inPlainWords(err error) error {
 	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(misfit.Field, "the document"), misfit.Value)
+		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(strings.TrimPrefix(misfit.Field, "File."), "the document"), misfit.Value)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("the JSON ends too soon")
