@@ -44,7 +44,7 @@ func (s shell) must(err error) {
 
 func (s shell) cap(args ...string) *exec.Cmd {
 	command := exec.CommandContext(s.Context(), "cap", args...)
-	command.Env = []string{"CAP_HOME=" + s.home, "HOME=" + s.home, "TERM=xterm"}
+	command.Env = []string{"CAP_HOME=" + s.home, "HOME=" + s.home, "TERM=xterm", "GORACE=" + promptExit}
 	return command
 }
 

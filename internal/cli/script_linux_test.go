@@ -25,6 +25,9 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"cap": func() { os.Exit(cli.Main(os.Args[1:])) }})
 }
 
+// promptExit stops the race detector from sleeping a second as each process ends.
+const promptExit = "atexit_sleep_ms=0"
+
 // guestImage holds the test guest, and by default prints its version.
 func guestImage(t *testing.T, version string) imagetest.Blob {
 	program := imagetest.File("bin/guest", string(guesttest.Binary(t)))
@@ -69,6 +72,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("CAP_REGISTRY_MIRROR", host)
 			env.Setenv("CAP_INDEX_URL", index.URL)
 			env.Setenv("MODULE", module)
+			env.Setenv("GORACE", promptExit)
 			env.Setenv("HOSTILE", "a\u202eb")
 			// A version manager finds its interpreter through these.
 			env.Setenv("HOME", os.Getenv("HOME"))
