@@ -28,7 +28,11 @@ func (r *run) bind(ctx context.Context, compiled *Compiled) {
 			s.call.Pins, s.call.Locked = compiled.Steps[i].Pins, true
 		}
 		call, err := r.parts.Expand(ctx, s.call)
-		s.plan, s.contract, s.unknown = nil, call.Contract, nil
+		// A built-in is bound already, unless a fresher index has put another ability in its place.
+		if s.contract = call.Contract; err == nil && s.bound() && (s.contract == nil || s.contract.Ability() == *s.plan.Ability()) {
+			continue
+		}
+		s.plan, s.unknown = nil, nil
 		// Each later step might wait as long for the same server.
 		if r.rehearse(ctx, s, call, err); ctx.Err() != nil || fault.Is(s.obstacle, fault.Unavailable) {
 			return

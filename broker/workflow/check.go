@@ -40,7 +40,7 @@ func check(w *Workflow, schemes []string, found problems) ([]*command, problems)
 	}
 	commands := make([]*command, len(w.Steps))
 	for i, step := range w.Steps {
-		c.command = &command{Step: step, number: i + 1}
+		c.command = &command{Step: step, number: i + 1, wanted: map[string]bool{}}
 		c.read()
 		if commands[i] = c.command; step.Name != "" {
 			c.outputs[step.Name] = c.command
@@ -114,7 +114,8 @@ func (c *checker) read() {
 
 // readFlags returns the words that are not flags.
 func (c *checker) readFlags(words []string) []string {
-	for !c.full() {
+	const mostUnknown = 8
+	for range mostUnknown {
 		var given [][2]string
 		flags := stepFlags(new(callflags.Terms))
 		err := flags.ParseAll(words, func(flag *pflag.Flag, value string) error {
@@ -176,13 +177,18 @@ func (c *checker) template(word, decides string) template {
 	c.fail(word, err)
 	for _, name := range t.names() {
 		c.uses = append(c.uses, name)
-		switch line, declared := c.lines[name]; {
+		line, declared := c.lines[name]
+		source, _, _ := strings.Cut(name, ".")
+		if declared {
+			source = name
+		}
+		switch {
 		case c.inputs[name] || c.full():
-		case c.outputs[name] != nil && decides != "":
+		case c.outputs[source] != nil && decides != "":
 			c.fail(word, invalid("the output of %.80q cannot decide %s, which is authorized before step one", name, decides).
 				WithHint("an output can go into --input, the guest's own words, or a files step"))
-		case c.outputs[name] != nil:
-			c.outputs[name].consumed = true
+		case c.outputs[source] != nil:
+			c.outputs[source].wanted[name] = true
 		case declared:
 			c.fail(word, invalid("${%.80s} is the output of the step on line %d, which has not run by then", name, line))
 		default:

@@ -27,8 +27,8 @@ type command struct {
 	all  bool
 	// uses lists the names that it refers to.
 	uses []string
-	// consumed says that a later step refers to its output.
-	consumed bool
+	// wanted has the names by which later steps refer to its output, or to fields of it.
+	wanted map[string]bool
 }
 
 type flagWord struct {

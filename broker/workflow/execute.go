@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -47,7 +46,7 @@ type StepResult struct {
 }
 
 func (s *step) result(of *broker.Result) StepResult {
-	return StepResult{Step: s.number, Name: s.Name, Line: s.Line, Result: of, Consumed: s.consumed}
+	return StepResult{Step: s.number, Name: s.Name, Line: s.Line, Result: of, Consumed: len(s.wanted) > 0}
 }
 
 // Unstarted is the result of a workflow that failed before it was recorded.
@@ -177,6 +176,11 @@ func (r *run) runSteps(ctx context.Context, approver broker.Approver, result *Re
 			return
 		}
 		r.build(s, newScope(r.values), previews)
+		for _, name := range s.uses {
+			if _, known := r.values[name]; !known {
+				r.obstruct(s, s.Line, fault.New(fault.NotFound, "${%s} finds nothing: that step's output is not JSON with such a field", name))
+			}
+		}
 		if s.obstacle == nil {
 			r.confine(s)
 		}
@@ -192,9 +196,7 @@ func (r *run) runSteps(ctx context.Context, approver broker.Approver, result *Re
 			result.State, result.Error = done.State, done.Error
 			return
 		}
-		if s.consumed {
-			r.values[s.Name] = output(done.Result)
-		}
+		r.keep(s, done.Result)
 	}
 	last := result.Steps[len(result.Steps)-1]
 	if result.Output = last.Output; last.Output == nil && last.StdoutBytes == nil && r.Stdout == nil {
@@ -211,7 +213,7 @@ func (r *run) launch(ctx context.Context, s *step, approver broker.Approver, roo
 	if s.call = (broker.Call{}); s.prompted {
 		call.Approver = approver
 	}
-	if call.Stderr = r.Stderr; !s.consumed {
+	if call.Stderr = r.Stderr; len(s.wanted) == 0 {
 		call.Stdout = r.Stdout
 	}
 	if call.Stdout == nil || call.Stderr == nil || s.contract != nil || s.plan.Binding.Workload.Convention == workload.Call {
@@ -219,17 +221,4 @@ func (r *run) launch(ctx context.Context, s *step, approver broker.Approver, roo
 	}
 	result, _ := r.broker.Run(ctx, call)
 	return result
-}
-
-// output is a function's string bare, its other values as JSON, or a command's
-// stdout without its last line end.
-func output(result *broker.Result) string {
-	var bare string
-	switch {
-	case result.Output == nil:
-		return cmp.Or(strings.TrimSuffix(result.Stdout, "\n"), string(result.StdoutBytes))
-	case result.Output[0] == '"' && json.Unmarshal(result.Output, &bare) == nil:
-		return bare
-	}
-	return string(result.Output)
 }

@@ -66,6 +66,15 @@ func TestValuesAreSubstitutedOnce(t *testing.T) {
 	expectProblems(t, p.run(request, "failed usage 1").Problems, "6 is not one")
 }
 
+func TestAFieldOfAnOutput(t *testing.T) {
+	p := newProject(t)
+	p.write("data.json", `{"rows": [{"id": 12345678901234567890, "name": "é\n"}]}`)
+	p.run(p.request(`{name: d, provider: files, args: [read, data.json]}`,
+		files(`write, f, "${d.rows.0.id} ${d.rows.0.name}"`), files(`write, never, "${d.rows.1}"`)), "failed not_found 3")
+	p.expect("f", "12345678901234567890 é\n")
+	p.expect("never", "(none)")
+}
+
 func TestPlanReportsAllAndTouchesNothing(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a server was asked") }))
 	defer server.Close()

@@ -42,9 +42,10 @@ func length(scalar yaml.Node, line string) int {
 		spelt = "'" + strings.ReplaceAll(spelt, "'", "''") + "'"
 	case yaml.DoubleQuotedStyle:
 		for i := 1; i < len(line); i++ {
-			if line[i] == '"' {
+			switch line[i] {
+			case '"':
 				return i + 1
-			} else if line[i] == '\\' {
+			case '\\':
 				i++
 			}
 		}
