@@ -35,4 +35,4 @@ behavior: {idempotent: true}
 examples:
   - input: {expression: "0 9 * * 1-5", date: "2024-03-01T12:00", count: 2}
     output: {data: ["2024-03-04T09:00:00+00:00", "2024-03-05T09:00:00+00:00"], text: "At 09:00 on Monday through Friday"}
-run: {module: dates, function: cron_next, requires: ["python-dateutil==4.0.0", "tzdata==2026.6", "cronsim==2.9"]}
+run: {module: dates, function: cron_next, requires: ["python-dateutil==2.9.0.post0", "tzdata==2026.6", "cronsim==2.7"]}

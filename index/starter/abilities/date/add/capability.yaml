@@ -39,4 +39,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {date: "2024-01-31", months: 1}
     output: {date: "2024-02-29"}
-run: {module: dates, function: add, requires: ["python-dateutil==4.0.0", "tzdata==2026.6", "cronsim==2.9"]}
+run: {module: dates, function: add, requires: ["python-dateutil==2.9.0.post0", "tzdata==2026.6", "cronsim==2.7"]}

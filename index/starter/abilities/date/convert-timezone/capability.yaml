@@ -31,4 +31,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {date: "2024-07-01T09:00", timezone: America/New_York, to: Asia/Tokyo}
     output: {date: "2024-07-01T22:00:00+09:00", abbreviation: JST}
-run: {module: dates, function: convert_timezone, requires: ["python-dateutil==4.0.0", "tzdata==2026.6", "cronsim==2.9"]}
+run: {module: dates, function: convert_timezone, requires: ["python-dateutil==2.9.0.post0", "tzdata==2026.6", "cronsim==2.7"]}

@@ -30,5 +30,5 @@ outputs:
 behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {date: "2024-01-01", other: "2024-03-02"}
-    output: {total_days: 61, total_seconds: 5270400, calendar: {years: 0, months: 2, days: 1, hours: 0, minutes: 0, seconds: 0}}
-run: {module: dates, function: difference, requires: ["python-dateutil==4.0.0", "tzdata==2026.6", "cronsim==2.9"]}
+    output: {total_days: 61.0, total_seconds: 5270400.0, calendar: {years: 0, months: 2, days: 1, hours: 0, minutes: 0, seconds: 0}}
+run: {module: dates, function: difference, requires: ["python-dateutil==2.9.0.post0", "tzdata==2026.6", "cronsim==2.7"]}

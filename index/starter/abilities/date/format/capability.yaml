@@ -27,4 +27,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {date: "2024-03-01", locale: de-DE, format: full}
     output: {text: "Freitag, 1. März 2024"}
-run: {module: localized, function: format_date, requires: ["babel==2.19.0", "python-dateutil==4.0.0", "tzdata==2026.6"]}
+run: {module: localized, function: format_date, requires: ["babel==2.19.0", "python-dateutil==2.9.0.post0", "tzdata==2026.6"]}

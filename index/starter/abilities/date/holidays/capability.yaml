@@ -25,4 +25,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {country: DE, year: 2024}
     output: {data: [{date: "2024-01-01", name: "New Year's Day"}, {date: "2024-03-29", name: Good Friday}, {date: "2024-04-01", name: Easter Monday}, {date: "2024-05-01", name: Labor Day}, {date: "2024-05-09", name: Ascension Day}, {date: "2024-05-20", name: Pentecost Monday}, {date: "2024-10-03", name: German Unity Day}, {date: "2024-12-25", name: Christmas Day}, {date: "2024-12-26", name: Second Day of Christmas}]}
-run: {module: public_holidays, function: of_year, requires: ["holidays==0.111"]}
+run: {module: public_holidays, function: of_year, requires: ["holidays==0.107"]}

@@ -25,4 +25,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {text: "01/02/2024 5:30 pm", order: DMY}
     output: {date: "2024-02-01T17:30:00"}
-run: {module: dates, function: parse, requires: ["python-dateutil==4.0.0", "tzdata==2026.6", "cronsim==2.9"]}
+run: {module: dates, function: parse, requires: ["python-dateutil==2.9.0.post0", "tzdata==2026.6", "cronsim==2.7"]}

@@ -36,4 +36,4 @@ behavior: {deterministic: true}
 examples:
   - input: {file: "data:image/gif;base64,R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAICRAEAOw==", format: bmp}
     output: {file: "data:image/bmp;base64,Qk06AAAAAAAAADYAAAAoAAAAAQAAAAEAAAABABgAAAAAAAQAAADEDgAAxA4AAAAAAAAAAAAA////AA==", size: [1, 1]}
-run: {module: pictures, function: convert, requires: ["pillow==13.0.0"]}
+run: {module: pictures, function: convert, requires: ["pillow==12.3.0"]}

@@ -44,4 +44,4 @@ behavior: {deterministic: true}
 examples:
   - input: {file: "data:image/bmp;base64,Qk1GAAAAAAAAADYAAAAoAAAAAgAAAAIAAAABABgAAAAAABAAAADEDgAAxA4AAAAAAAAAAAAA/wAA////AAAAAP8A/wAAAA==", left: 1, width: 1, height: 2}
     output: {file: "data:image/bmp;base64,Qk0+AAAAAAAAADYAAAAoAAAAAQAAAAIAAAABABgAAAAAAAgAAADEDgAAxA4AAAAAAAAAAAAA////AAD/AAA=", size: [1, 2]}
-run: {module: pictures, function: crop, requires: ["pillow==13.0.0"]}
+run: {module: pictures, function: crop, requires: ["pillow==12.3.0"]}

@@ -39,4 +39,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {file: "data:image/bmp;base64,Qk0+AAAAAAAAADYAAAAoAAAAAgAAAAEAAAABABgAAAAAAAgAAADEDgAAxA4AAAAAAAAAAAAAAAD//wAAAAA="}
     output: {format: bmp, width: 2, height: 1, mode: RGB, frames: 1, exif: {}}
-run: {module: pictures, function: info, requires: ["pillow==13.0.0"]}
+run: {module: pictures, function: info, requires: ["pillow==12.3.0"]}

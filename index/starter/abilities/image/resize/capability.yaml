@@ -39,4 +39,4 @@ behavior: {deterministic: true}
 examples:
   - input: {file: "data:image/bmp;base64,Qk1OAAAAAAAAADYAAAAoAAAABAAAAAIAAAABABgAAAAAABgAAADEDgAAxA4AAAAAAAAAAAAAAAD/AAD/AAD/AAD/AAD/AAD/AAD/AAD/", width: 2}
     output: {file: "data:image/bmp;base64,Qk0+AAAAAAAAADYAAAAoAAAAAgAAAAEAAAABABgAAAAAAAgAAADEDgAAxA4AAAAAAAAAAAAAAAD/AAD/AAA=", size: [2, 1]}
-run: {module: pictures, function: resize, requires: ["pillow==13.0.0"]}
+run: {module: pictures, function: resize, requires: ["pillow==12.3.0"]}

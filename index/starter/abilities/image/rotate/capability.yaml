@@ -30,4 +30,4 @@ behavior: {deterministic: true}
 examples:
   - input: {file: "data:image/bmp;base64,Qk0+AAAAAAAAADYAAAAoAAAAAgAAAAEAAAABABgAAAAAAAgAAADEDgAAxA4AAAAAAAAAAAAAAAD//wAAAAA=", degrees: 90}
     output: {file: "data:image/bmp;base64,Qk0+AAAAAAAAADYAAAAoAAAAAQAAAAIAAAABABgAAAAAAAgAAADEDgAAxA4AAAAAAAAAAAAA/wAAAAAA/wA=", size: [1, 2]}
-run: {module: pictures, function: rotate, requires: ["pillow==13.0.0"]}
+run: {module: pictures, function: rotate, requires: ["pillow==12.3.0"]}

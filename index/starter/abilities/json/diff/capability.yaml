@@ -25,4 +25,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {data: {a: 1, b: 2}, other: {a: 1, b: 3}}
     output: {patch: [{op: replace, path: "/b", value: 3}], changed: true}
-run: {module: json_data, function: diff, requires: ["jmespath==1.1.0", "jsonpatch==1.49", "json-repair==0.64.11"]}
+run: {module: json_data, function: diff, requires: ["jmespath==1.1.0", "jsonpatch==1.46", "json-repair==0.64.11"]}

@@ -21,4 +21,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {data: {a: [1]}, patch: [{op: add, path: "/a/-", value: 2}]}
     output: {data: {a: [1, 2]}}
-run: {module: json_data, function: patch, requires: ["jmespath==1.1.0", "jsonpatch==1.49", "json-repair==0.64.11"]}
+run: {module: json_data, function: patch, requires: ["jmespath==1.1.0", "jsonpatch==1.46", "json-repair==0.64.11"]}

@@ -21,4 +21,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {data: [{name: Ada, age: 36}, {name: Bo, age: 9}], query: "[?age > `30`].name"}
     output: {data: [Ada]}
-run: {module: json_data, function: query, requires: ["jmespath==1.1.0", "jsonpatch==1.49", "json-repair==0.64.11"]}
+run: {module: json_data, function: query, requires: ["jmespath==1.1.0", "jsonpatch==1.46", "json-repair==0.64.11"]}

@@ -20,4 +20,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {text: "{name: 'Ada', tags: [1, 2,"}
     output: {data: {name: Ada, tags: [1, 2]}, changed: true}
-run: {module: json_data, function: repair, requires: ["jmespath==1.1.0", "jsonpatch==1.49", "json-repair==0.64.11"]}
+run: {module: json_data, function: repair, requires: ["jmespath==1.1.0", "jsonpatch==1.46", "json-repair==0.64.11"]}

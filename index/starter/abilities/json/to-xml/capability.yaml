@@ -19,4 +19,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {data: {"@id": 7, item: ["Tea & milk"]}, root: shop}
     output: {text: "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<shop id=\"7\">\n  <item>Tea &amp; milk</item>\n</shop>\n"}
-run: {module: xml_data, function: from_json, requires: ["xmltodict==1.1.1", "elementpath==5.1.4", "defusedxml==0.7.1"]}
+run: {module: xml_data, function: from_json, requires: ["xmltodict==1.0.6", "elementpath==5.1.4", "defusedxml==0.7.1"]}

@@ -34,4 +34,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {value: 1234567.5, currency: USD}
     output: {text: "$1,234,567.50"}
-run: {module: localized, function: format_number, requires: ["babel==2.19.0", "python-dateutil==4.0.0", "tzdata==2026.6"]}
+run: {module: localized, function: format_number, requires: ["babel==2.19.0", "python-dateutil==2.9.0.post0", "tzdata==2026.6"]}

@@ -25,4 +25,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {text: "x = { 'a':1 }"}
     output: {text: "x = {\"a\": 1}\n", changed: true}
-run: {module: python_source, function: format, requires: ["black==26.12.0"]}
+run: {module: python_source, function: format, requires: ["black==26.10.1"]}

@@ -21,4 +21,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {text: "import os\nprint(x)\n"}
     output: {valid: false, problems: [{line: 1, column: 1, rule: UnusedImport, message: "'os' imported but unused"}, {line: 2, column: 7, rule: UndefinedName, message: "undefined name 'x'"}]}
-run: {module: python_source, function: lint, requires: ["pyflakes==4.1.0"]}
+run: {module: python_source, function: lint, requires: ["pyflakes==4.0.3"]}

@@ -25,4 +25,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {version: "1.9.0", other: "1.10.0-rc.1"}
     output: {order: -1, newest: "1.10.0-rc.1"}
-run: {module: identifiers, function: compare_versions, requires: ["semver==3.2.2"]}
+run: {module: identifiers, function: compare_versions, requires: ["semver==3.2.1"]}

@@ -20,4 +20,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {text: "<shop id=\"07\"><item>Tea</item></shop>", arrays: [item]}
     output: {data: {shop: {"@id": "07", item: [Tea]}}}
-run: {module: xml_data, function: to_json, requires: ["xmltodict==1.1.1", "elementpath==5.1.4", "defusedxml==0.7.1"]}
+run: {module: xml_data, function: to_json, requires: ["xmltodict==1.0.6", "elementpath==5.1.4", "defusedxml==0.7.1"]}

@@ -26,4 +26,4 @@ behavior: {deterministic: true, idempotent: true}
 examples:
   - input: {text: "<a xmlns=\"urn:x\"><b n=\"1\">one</b><b n=\"2\">two</b></a>", query: "//b[@n=\"2\"]"}
     output: {data: [two]}
-run: {module: xml_data, function: xpath, requires: ["xmltodict==1.1.1", "elementpath==5.1.4", "defusedxml==0.7.1"]}
+run: {module: xml_data, function: xpath, requires: ["xmltodict==1.0.6", "elementpath==5.1.4", "defusedxml==0.7.1"]}
