@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/index/search"
@@ -31,6 +32,13 @@ type Match struct {
 	Doubts []string `json:"doubts"`
 }
 
+// Found is the matches, best first.
+type Found struct {
+	Matches []*Match `json:"matches"`
+	// Problems say what was passed over. They are looked for only if no match is sure.
+	Problems []string `json:"problems,omitempty"`
+}
+
 func matchOf(m search.Match) *Match {
 	return &Match{abilityOf(m.Entry), math.Round(m.Score*100) / 100, m.Reasons, m.Doubts}
 }
@@ -39,8 +47,8 @@ func (b *Broker) searcher(ctx context.Context, how Target) (*search.Searcher, er
 	return search.Open(b.Catalog(ctx, how), b.store.CacheDir("search"))
 }
 
-// Find ranks the abilities, best first. It binds and runs nothing.
-func (b *Broker) Find(ctx context.Context, query FindQuery) ([]*Match, error) {
+// Find ranks the abilities. It binds and runs nothing.
+func (b *Broker) Find(ctx context.Context, query FindQuery) (*Found, error) {
 	if query.Limit < 0 {
 		return nil, fault.New(fault.Usage, "the limit is negative")
 	}
@@ -49,10 +57,16 @@ func (b *Broker) Find(ctx context.Context, query FindQuery) ([]*Match, error) {
 		return nil, err
 	}
 	defer searcher.Close()
-	found, err := searcher.Find(query.Text, cmp.Or(query.Limit, DefaultMatches))
-	matches := make([]*Match, len(found))
-	for i, m := range found {
-		matches[i] = matchOf(m)
+	matches, err := searcher.Find(query.Text, cmp.Or(query.Limit, DefaultMatches))
+	if err != nil {
+		return nil, err
 	}
-	return matches, err
+	found := &Found{Matches: make([]*Match, len(matches))}
+	for i, m := range matches {
+		found.Matches[i] = matchOf(m)
+	}
+	if !slices.ContainsFunc(matches, func(m search.Match) bool { return len(m.Doubts) == 0 }) {
+		found.Problems = searcher.Problems()
+	}
+	return found, nil
 }

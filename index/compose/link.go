@@ -56,17 +56,17 @@ func link(output, input *schema, supplied []string) ([]Wire, error) {
 }
 
 // sourceFor picks the whole output if it fits, and otherwise the only field that does.
+// An object of one field is only a wrapper for it.
 func sourceFor(output, taken *schema, name string) (string, error) {
 	why := contradiction(output, taken)
-	if why == "" {
-		return "", nil
-	}
 	fitting := slices.DeleteFunc(fields(output), func(field string) bool { return contradiction(output.Properties[field], taken) != "" })
-	switch len(fitting) {
-	case 0:
-		return "", fmt.Errorf("its output does not fit the field %q: %s", name, why)
-	case 1:
+	switch {
+	case len(fitting) == 1 && (why != "" || len(output.Properties) == 1):
 		return fitting[0], nil
+	case why == "":
+		return "", nil
+	case len(fitting) == 0:
+		return "", fmt.Errorf("its output does not fit the field %q: %s", name, why)
 	}
 	return "", fmt.Errorf("any of its fields %q could be %q", fitting, name)
 }

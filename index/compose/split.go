@@ -13,7 +13,7 @@ const MostSteps = 32
 
 // joints matches quoted text too, so that a "then" inside it is passed over.
 var joints = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)("[^"]*"|\B'[^']*'\B)|(?:^|[\s,;.])(?:and\s+)?then(?:$|[\s,:])|-+>|=>|→|⇒`)
+	return regexp.MustCompile(`(?i)("[^"]*"|\B'[^']*'\B)|(?:^|[\s,;.])(?:and\s+)?(?:then(?:$|[\s,:]+))+|-+>|=>|→|⇒`)
 })
 
 // Split cuts an intent into its steps, at each "then" or arrow.

@@ -42,6 +42,10 @@ func (s *Searcher) Choose(request string, fits func(*index.Contract) bool) (chos
 		near, err = s.nearest(ranked, "another ability matches better")
 		return nil, near, err
 	case 1:
+		// It must not stand in for a malformed ability that was meant to shadow it.
+		if _, err := s.resolve(rivals[0].ID); err != nil {
+			return nil, nil, err
+		}
 		return &rivals[0], nil, nil
 	}
 	for i := range rivals {
@@ -52,13 +56,7 @@ func (s *Searcher) Choose(request string, fits func(*index.Contract) bool) (chos
 
 // exactly takes an id as it is written, so that a slip runs nothing.
 func (s *Searcher) exactly(ref string, ranked []candidate) (*Match, []Match, error) {
-	entry, err := index.Catalog(func(yield func(index.Source, error) bool) {
-		for _, shelf := range s.shelves {
-			if !yield(shelf.Source, nil) {
-				return
-			}
-		}
-	}).Resolve(ref)
+	entry, err := s.resolve(ref)
 	switch {
 	case err == nil:
 		return &Match{Entry: entry, Reasons: []string{"its id"}, Doubts: []string{}}, nil, nil
@@ -78,4 +76,14 @@ func (s *Searcher) nearest(ranked []candidate, otherwise string) ([]Match, error
 		}
 	}
 	return near, err
+}
+
+func (s *Searcher) resolve(ref string) (index.Entry, error) {
+	return index.Catalog(func(yield func(index.Source, error) bool) {
+		for _, shelf := range s.shelves {
+			if !yield(shelf.Source, nil) {
+				return
+			}
+		}
+	}).Resolve(ref)
 }

@@ -51,6 +51,16 @@ func (s *Searcher) Len() (count int) {
 	return count
 }
 
+// Problems are what the sources passed over. Finding them reads every folder.
+func (s *Searcher) Problems() (problems []string) {
+	for _, shelf := range s.shelves {
+		for _, problem := range shelf.Problems() {
+			problems = append(problems, problem.Error())
+		}
+	}
+	return problems
+}
+
 // Match is an ability that shares terms with a request.
 type Match struct {
 	index.Entry

@@ -36,10 +36,14 @@ func (a *app) findCommand() *cobra.Command {
 			if limit == 0 {
 				query.Limit = math.MaxInt
 			}
-			matches, err := b.Find(command.Context(), query)
+			found, err := b.Find(command.Context(), query)
 			if a.progress.finish(); err != nil {
 				return err
 			}
+			for _, problem := range found.Problems {
+				a.out.note("%s", problem)
+			}
+			matches := found.Matches
 			if len(matches) == 0 {
 				a.out.note("no ability matches; `cap gap` records what is missing")
 			}

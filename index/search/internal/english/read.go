@@ -83,6 +83,8 @@ type clause struct {
 	// side lasts until a preposition; object is for the next term alone.
 	side, object Side
 	previous     string
+	// beforeFrom is the range of terms that a "from" made the product.
+	beforeFrom [2]int
 }
 
 func (c *clause) add(term Term) {
@@ -129,6 +131,14 @@ func (c *clause) direct(before, after Side) {
 	earlier := c.terms[c.start:]
 	if c.opening && len(earlier) > 1 {
 		earlier = earlier[1:] // the verb
+	}
+	if before == Product {
+		c.beforeFrom = [2]int{c.start, len(c.terms)}
+	} else {
+		// In "a date from one zone to another", the date is on both sides.
+		for i := c.beforeFrom[0]; i < c.beforeFrom[1]; i++ {
+			c.terms[i].Side |= Source
+		}
 	}
 	for i := range earlier {
 		if earlier[i].Side == 0 {
