@@ -42,7 +42,7 @@ func (b *Broker) resolveAbility(ctx context.Context, target *Target, entry *inde
 	if entry.Source.Kind != index.Configured || entry.Dir != "" {
 		return entry, nil
 	}
-	source, err := b.sourceOf(*target)
+	source, err := b.registry.Origin(*target)
 	if err == nil && (source.Kind == workload.FromFile || source.Kind == workload.FromUnknown) {
 		err = fault.New(fault.PolicyDenied, "the index %s points %s at %s, which may be on this machine", entry.Source.Location, entry.ID, binder.Redact(entry.Locator)).
 			WithHint("an index on a server can name only what is on a server; tell its publisher")

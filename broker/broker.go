@@ -69,7 +69,6 @@ type Broker struct {
 	actor    string
 	store    *store.Store
 	backends []registry.Backend
-	binders  []binder.MetabolicBinder
 	registry *registry.Registry
 }
 
@@ -93,17 +92,17 @@ func Open(config Config) (*Broker, error) {
 		{Name: "builtin", Kind: workload.Builtin, Backend: builtins},
 	}
 	python := pypi.New(pypi.Options{Indexes: config.Indexes, Python: config.Python})
-	b.binders = slices.Concat([]binder.MetabolicBinder{
+	binders := slices.Concat([]binder.MetabolicBinder{
 		python,
 		oci.New(oci.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
 		wasm.New(wasm.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
 		native.New(builtins),
 	}, b.folderBinders(python), workflowBinders(), config.Binders)
 	b.registry, err = registry.New(registry.Config{
-		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: b.binders, Backends: b.backends, Track: config.Track,
+		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: binders, Backends: b.backends, Track: config.Track,
 		Voucher: vouch.New(vouch.Options{
 			Home: config.Home, TrustedRoot: config.TrustedRoot, TUFURL: config.TUFURL, TUFRoot: config.TUFRoot,
-			Keys: config.TrustedKeys, Binders: b.binders,
+			Keys: config.TrustedKeys, Binders: binders,
 		}),
 	})
 	if err == nil {

@@ -100,9 +100,9 @@ func (b *Broker) mineContracts(ctx context.Context, target Target) ([]*index.Con
 
 // lasting is a locator that will still give the binding's artifact when a version or a tag has moved on.
 func (b *Broker) lasting(target Target, binding *binder.Binding) string {
-	source, _ := b.sourceOf(target) // it has just been bound
+	source, _ := b.registry.Origin(target) // it has just been bound
 	switch {
-	case source.Scheme == "pypi" && source.Kind == workload.FromIndex:
+	case binding.Substrate == "pypi" && source.Kind == workload.FromIndex:
 		var extras string
 		if open, end := strings.Index(target.Locator, "["), strings.Index(target.Locator, "]"); open > 0 && end > open {
 			extras = target.Locator[open : end+1]

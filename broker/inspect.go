@@ -2,6 +2,8 @@ package broker
 
 import (
 	"context"
+	"math"
+	"strings"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/index"
@@ -84,8 +86,10 @@ func matching(query string, candidates []binder.Candidate) (best []binder.Candid
 	documents := make([]rank.Document, len(candidates))
 	for i, c := range candidates {
 		documents[i] = rank.Document{Name: c.Symbol, Text: c.Module + " " + c.Doc}
+		// What lies deeper in a package is less often what is wanted.
+		documents[i].Weight = math.Pow(0.9, float64(strings.Count(c.Module, ".")))
 		if !c.Public {
-			documents[i].Weight = internalWeight
+			documents[i].Weight *= internalWeight
 		}
 	}
 	for _, match := range rank.Order(query, documents) {

@@ -16,7 +16,7 @@ type LockEntry = lockfile.Entry
 
 func lockKey(target Target) lockfile.Key {
 	return lockfile.Key{
-		Locator:  binder.Redact(binder.Normalize(target.Locator)),
+		Locator:  binder.Normalize(target.Locator),
 		Runtime:  binder.Normalize(target.Runtime),
 		Platform: target.Platform, NoDeps: target.NoDeps,
 	}
@@ -34,7 +34,7 @@ func (b *Broker) pin(target *Target, names ...string) error {
 	}
 	named := *target
 	for _, named.Locator = range append(names, target.Locator) {
-		if i := lock.Index(lockKey(named)); i >= 0 {
+		if i := lock.Index(lockKey(named), b.registry.Canonical); i >= 0 {
 			target.Pins = lock.Entries[i].Pins
 			break
 		}
@@ -58,7 +58,11 @@ func (b *Broker) Lock(ctx context.Context, targets ...Target) (entries []LockEnt
 	err = b.updateLock(func(lock *lockfile.File) error {
 		for _, target := range targets {
 			key := lockKey(target)
-			i := lock.Index(key)
+			i := lock.Index(key, b.registry.Canonical)
+			if binder.Redact(key.Locator) != key.Locator {
+				return fault.New(fault.Usage, "%s cannot be locked: its query or login may be a credential", binder.Redact(key.Locator)).
+					WithHint("pin it in the locator instead, by adding @sha256:DIGEST")
+			}
 			target.Symbol, target.Locked, target.Pins = "", false, nil
 			ability, err := b.resolveAbility(ctx, &target, nil)
 			if err != nil {
@@ -96,9 +100,9 @@ func (b *Broker) Unlock(targets ...Target) error {
 	return b.updateLock(func(lock *lockfile.File) error {
 		for _, target := range targets {
 			key := lockKey(target)
-			i := lock.Index(key)
+			i := lock.Index(key, b.registry.Canonical)
 			if i < 0 {
-				return fault.New(fault.NotFound, "%s is not in %s", key.Locator, b.config.LockFile).
+				return fault.New(fault.NotFound, "%s is not in %s", binder.Redact(key.Locator), b.config.LockFile).
 					WithHint("give the locator and options that it was locked with")
 			}
 			lock.Entries = slices.Delete(lock.Entries, i, i+1)

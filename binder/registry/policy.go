@@ -48,29 +48,54 @@ func (r *Registry) actor(name string) policy.Actor {
 	return policy.Actor{Name: name, Local: name == r.config.LocalUser}
 }
 
+// Origin says where a locator points. It contacts nothing.
+func (r *Registry) Origin(target Target) (workload.Origin, error) {
+	b, err := r.binderFor(target.Locator)
+	target.Locator = binder.Normalize(target.Locator)
+	if sourcer, ok := b.(binder.Sourcer); ok {
+		return sourcer.Source(target)
+	}
+	return workload.Origin{Kind: workload.FromUnknown, Name: binder.Redact(target.Locator)}, err
+}
+
 // mayBind asks about a target's source and its runtime's, before either is contacted.
 func (r *Registry) mayBind(target Target) (policy.Decision, workload.Origin, error) {
-	b, err := r.binderFor(target.Locator)
+	origin, err := r.Origin(target)
 	if err != nil {
-		return nil, workload.Origin{}, err
-	}
-	target.Locator = binder.Normalize(target.Locator)
-	origin := workload.Origin{Kind: workload.FromUnknown, Name: binder.Redact(target.Locator)}
-	if sourcer, ok := b.(binder.Sourcer); ok {
-		if origin, err = sourcer.Source(target); err != nil {
-			return nil, origin, err
-		}
+		return nil, origin, err
 	}
 	rules, err := r.Policy()
 	if err != nil {
 		return nil, origin, err
 	}
-	decision, err := rules.Bind(r.actor(target.Actor), policy.Source{Origin: origin, Scheme: b.Info().Scheme})
+	decision, err := rules.Bind(r.actor(target.Actor), policy.Source{Origin: origin, Scheme: r.scheme(target.Locator)})
 	if err != nil || target.Runtime == "" {
 		return decision, origin, err
 	}
 	ofRuntime, _, err := r.mayBind(Target{Locator: target.Runtime, Actor: target.Actor})
 	return append(decision, ofRuntime...), origin, err
+}
+
+// Vet is for a binder that builds on another locator. It asks policy about that
+// one and gives its stamp's key, so that both hold when the binding is cached.
+func (r *Registry) Vet(target Target) (string, error) {
+	decision, _, err := r.mayBind(target)
+	if err = cmp.Or(err, decision.Err()); err != nil {
+		return "", err
+	}
+	var stamp binder.Stamp
+	b, err := r.binderFor(target.Locator)
+	if stamper, ok := b.(binder.Stamper); ok {
+		stamp, err = stamper.Stamp(target)
+	}
+	return stamp.Key, err
+}
+
+func (r *Registry) scheme(locator string) string {
+	if b, err := r.binderFor(locator); err == nil {
+		return b.Info().Scheme
+	}
+	return ""
 }
 
 // MayAudit fails unless policy lets an actor read the log.
@@ -101,11 +126,9 @@ func (r *Registry) policyCall(receipt *receipts.Receipt) policy.Call {
 	}
 	call := policy.Call{
 		Locator: receipt.Locator, Symbol: receipt.Symbol, BindingDigest: receipt.BindingDigest, Substrate: receipt.Substrate,
-		Source: policy.Source{Origin: receipt.Source}, Effects: effects(receipt.Authority, grants), Opaque: receipt.Authority.IsOpaque(),
+		Source:  policy.Source{Origin: receipt.Source, Scheme: r.scheme(receipt.Locator)},
+		Effects: effects(receipt.Authority, grants), Opaque: receipt.Authority.IsOpaque(),
 		Limits: receipt.Limits, Materials: receipt.Materials, Provenance: receipt.Provenance, Grants: grants,
-	}
-	if b, err := r.binderFor(receipt.Locator); err == nil {
-		call.Source.Scheme = b.Info().Scheme
 	}
 	for _, m := range receipt.Materials {
 		if m.Role == workload.Artifact {

@@ -29,8 +29,6 @@ The simplest is a folder, .cap/capabilities/NAME, with main.py and this capabili
     - {name: text, type: string, required: true}
   returns: {type: string}
   run: {module: main, function: run, requires: []}`
-	a.config.Project = "."
-	a.sourceFlags(command.PersistentFlags())
 	return []*cobra.Command{command}
 }
 

@@ -28,7 +28,7 @@ type app struct {
 // Main runs cap and returns its exit status.
 func Main(args []string) int {
 	ctx := untilSignalled(context.Background())
-	a := &app{out: newPrinter()}
+	a := &app{out: newPrinter(), config: broker.Config{Project: "."}}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
@@ -103,6 +103,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.AddCommand(a.presets()...)
 	choice(root, root.PersistentFlags(), &a.out.format, "output", "o", "output format", formats()...)
+	a.sourceFlags(root.PersistentFlags())
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		err := applySettings(command)
 		a.decoded = err == nil

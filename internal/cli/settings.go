@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -38,10 +37,8 @@ func applySettings(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	// Any command may name an ability, so the sources' settings hold where they are not flags.
-	index, _, _ := command.Root().Find([]string{"index"})
 	for name, isList := range settings() {
-		flag := cmp.Or(command.Flags().Lookup(name), index.PersistentFlags().Lookup(name))
+		flag := command.Flags().Lookup(name)
 		if flag == nil || flag.Changed {
 			continue
 		}

@@ -49,16 +49,18 @@ type Entry struct {
 	Pins []workload.Material `toml:"pin" json:"pins"`
 }
 
-// Answers reports whether the entry is the one for a request.
-func (e Entry) Answers(request Key) bool {
+// Index is the position of the entry for a request, or -1. Locators are compared
+// in the spelling that canonical gives them.
+func (f *File) Index(request Key, canonical func(locator string) string) int {
+	if len(f.Entries) == 0 {
+		return -1
+	}
+	locator, interpreter := canonical(request.Locator), canonical(request.Runtime)
 	platform := cmp.Or(request.Platform, "linux/"+runtime.GOARCH)
-	return e.Locator == request.Locator && e.Runtime == request.Runtime && e.NoDeps == request.NoDeps &&
-		(e.Platform == "" || strings.HasPrefix(e.Platform+"/", platform+"/"))
-}
-
-// Index is the position of the entry for a request, or -1.
-func (f *File) Index(request Key) int {
-	return slices.IndexFunc(f.Entries, func(e Entry) bool { return e.Answers(request) })
+	return slices.IndexFunc(f.Entries, func(e Entry) bool {
+		return e.NoDeps == request.NoDeps && (e.Platform == "" || strings.HasPrefix(e.Platform+"/", platform+"/")) &&
+			canonical(e.Locator) == locator && canonical(e.Runtime) == interpreter
+	})
 }
 
 // Find returns the lock that governs dir: the nearest in it or above it, within
