@@ -14,6 +14,8 @@ const module = "github.com/capbroker/capbroker/"
 var rows = [][]string{
 	{"cmd"},
 	{"internal/cli"},
+	{"internal/httpapi"},
+	{"internal/mcp", "internal/rpc", "client"},
 	{"broker"},
 	{"binder/registry", "binder/vouch"},
 	{"binders/pypi", "binders/oci", "binders/wasm", "binders/native", "binders/folder", "binders/binary", "index"},

@@ -91,7 +91,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(), a.planCommand(), a.inspectCommand(), a.mineCommand(), a.lockCommand(),
 		a.approveCommand(), a.approvalsCommand(), a.policyCommand(),
 		a.receiptsCommand(), a.storeCommand(), a.doctorCommand(), a.versionCommand())
-	root.AddCommand(slices.Concat(a.findCommands(), a.indexCommands(), a.workflowCommands())...)
+	root.AddCommand(slices.Concat(a.findCommands(), a.indexCommands(), a.workflowCommands(), a.agentCommands(), a.serveCommands())...)
 	root.Example = `  cap run pypi:inflection --symbol camelize --input '["hello_world"]' --approve
   cap run oci:busybox:1.36 --approve -- echo hello
   cap run wasm:./hello.wasm
