@@ -1,11 +1,11 @@
 package search
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/sys/unix"
 
@@ -46,7 +46,10 @@ func openShelf(source index.Source, cache string) (*shelf, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = save(name, data) // a cache that cannot be written only costs time
+	// A cache that cannot be written only costs time.
+	if os.MkdirAll(cache, 0o700) == nil {
+		_ = renameio.WriteFile(name, data, 0o600, renameio.WithTempDir(cache))
+	}
 	s.mapped = nil
 	s.File, _ = postings.Read(data, key)
 	return s, nil
@@ -91,20 +94,4 @@ func build(source index.Source, key string) ([]byte, error) {
 		return nil, fault.New(fault.TooLarge, "%s: %w", source.Origin().Location, err).WithHint("split the index")
 	}
 	return data, nil
-}
-
-func save(name string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
-	}
-	pending, err := os.CreateTemp(filepath.Dir(name), "*.tmp")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(pending.Name())
-	_, err = pending.Write(data)
-	if err := errors.Join(err, pending.Sync(), pending.Close()); err != nil {
-		return err
-	}
-	return os.Rename(pending.Name(), name)
 }
