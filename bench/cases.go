@@ -12,7 +12,7 @@ const (
 )
 
 func cases() []benchCase {
-	return []benchCase{{
+	return append([]benchCase{{
 		name: "echo-docker", what: "Warm `cap run` of busybox `echo`", peer: "`docker run`, hardened",
 		target: 1.0 / 10, goal: 1.0 / 12, turns: 50, want: greeting, needsDocker: true,
 		sides: func(s *stage) (side, side) { return s.capEcho(s.busybox()), s.dockerEcho(s.busybox()) },
@@ -76,7 +76,7 @@ func cases() []benchCase {
 			return s.pipeZeros(`"$@" | wc -c`, s.cap, "run", "oci:"+s.busybox(), "--approve", "--", "cat"),
 				s.pipeZeros("sha256sum").printing(sumOfZeros())
 		},
-	}}
+	}}, findCases()...)
 }
 
 // pipeZeros feeds a shell pipeline, which has args as its "$@".
