@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/internal/abilitydir"
+	"github.com/capbroker/capbroker/internal/filestamp"
 )
 
 // Embedded is the built-in source. In each of its file systems, an ability is
@@ -54,7 +56,9 @@ func (e Embedded) Stamp() string {
 		data, _ := fs.ReadFile(files, name)
 		digester.Hash().Write(data)
 	})
-	return digester.Digest().String()
+	// A contract's digest also covers its code, which changes only with the program.
+	program, _ := os.Executable()
+	return digester.Digest().String() + filestamp.Of(program)
 }
 
 // IDs come from the files' names.

@@ -56,7 +56,7 @@ func (r *Registry) Mine(ctx context.Context, target Target) (*binder.Binding, []
 // Provenance verifies the signatures of a binding that was made from target.
 func (r *Registry) Provenance(ctx context.Context, target Target, binding *binder.Binding, required bool) ([]observe.Provenance, error) {
 	b, err := r.binderFor(target.Locator)
-	if err != nil || r.config.Voucher == nil {
+	if err != nil || r.config.Voucher == nil || binding.Workload.Kind == workload.Builtin {
 		return nil, err
 	}
 	target.Locator = binder.Normalize(target.Locator)

@@ -60,7 +60,7 @@ func (b *Binder) bindPython(ctx context.Context, req binder.Request, host binder
 	binding.Materials = append(withoutArtifact(binding.Materials), own)
 	binding.Evidence = slices.DeleteFunc(binding.Evidence, func(line string) bool { return strings.Contains(line, launcherFile) })
 	binding.Workload.Symbol = run.Module + "." + run.Function
-	binding.Workload.Env = append(binding.Workload.Env, "CAP_ABILITY="+run.Module+":"+run.Function)
+	binding.Workload.Env = append(binding.Workload.Env, "CAP_ABILITY="+run.Module+":"+run.Function, "CAP_PLAIN_JSON=1")
 	return binding, nil
 }
 

@@ -1,5 +1,5 @@
 // One person and their agents. The person approves; agents may be lent the
-// project folder; nobody mounts a folder of keys.
+// project folder; nobody grants a file from anywhere else.
 
 @id("owner")
 permit (principal, action in [Action::"bind", Action::"approve", Action::"audit"], resource)
@@ -27,6 +27,8 @@ when { context.approved && resource.path like "/home/me/projects/*" };
 permit (principal, action == Action::"bind", resource is Binary)
 when { [Binary::"git", Binary::"jq"].contains(resource) };
 
-@id("no-keys")
+// This lists what may be granted: a rule against ~/.ssh would not cover its parent.
+// It holds for secrets in files too.
+@id("only-work-folders")
 forbid (principal, action == Action::"run", resource is Mount)
-when { resource.path like "*/.ssh*" || resource.path like "*/.aws*" || resource.path like "*/.gnupg*" || resource.path == "/home/me" };
+unless { resource.path like "/home/me/projects/*" || resource.path like "/home/me/Downloads/*" || resource.path like "/tmp/*" };

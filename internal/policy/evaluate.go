@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/cedar-policy/cedar-go"
+
+	"github.com/capbroker/capbroker/authority"
 )
 
 // The floor's rules, as findings name them.
@@ -132,7 +134,14 @@ func (r *rules) run(actor Actor, call Call) Decision {
 		decision = append(decision, Finding{"run", "running code whose effects are unknown", NeedsApproval, []string{FloorOpaque}})
 	}
 	unforbidden := func(v verdict) bool { return v.allowed || len(v.rules) == 0 }
-	for _, file := range call.Reaches {
+	// A file that may not be mounted may not be read as a secret either.
+	reached := slices.Clone(call.Reaches)
+	for _, secret := range call.Grants.Secrets {
+		if path, ok := strings.CutPrefix(secret.Source, "file:"); ok {
+			reached = append(reached, authority.Mount{Host: path})
+		}
+	}
+	for _, file := range reached {
 		about := call.mount(file)
 		about.naming = nil
 		if found := judge(about, unforbidden); found.Answer == Deny {

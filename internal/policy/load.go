@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"cmp"
 	_ "embed"
 	"errors"
@@ -120,15 +121,15 @@ func (t Text) parse() (*rules, error) {
 		case err != nil:
 		case parsed.PolicyMap[id] != nil || strings.HasPrefix(string(id), floorPrefix):
 			err = fmt.Errorf("the id %q is taken", id)
-		case slices.Contains(reads, "identity") && !slices.Contains(reads, "issuer"):
-			err = errors.New("a rule that names a signer's identity must also name its issuer, as any issuer can claim any identity")
+		case (slices.Contains(reads, "identity") || slices.Contains(reads, "repository")) && !slices.Contains(reads, "issuer"):
+			err = errors.New("a rule that names a signer's identity or repository must also name its issuer, as any issuer can claim any identity")
 		}
 		if err != nil {
 			problems = append(problems, fmt.Sprintf("%s:%d: %s", t.Path, at.Line, strings.ReplaceAll(err.Error(), "\n", "; ")))
 		}
 		parsed.PolicyMap[id] = rule
 		parsed.readsProvenance = parsed.readsProvenance || slices.ContainsFunc(reads, func(name string) bool {
-			return slices.Contains([]string{"provenance", "issuer", "identity", "trustRoot", "key"}, name)
+			return slices.Contains([]string{"provenance", "issuer", "identity", "repository", "trustRoot", "key"}, name)
 		})
 	}
 	if len(problems) > 0 {
@@ -172,10 +173,15 @@ func nodes(rule *ast.Policy) (all []ast.IsNode) {
 // scan finds what the parser would not survive, or would report with no line.
 func scan(source []byte) (line int, problem string) {
 	depth, line := 0, 1
-	for _, c := range string(source) {
+	for i, c := range string(source) {
 		switch c {
 		case '\n':
 			line++
+		case '\r':
+			// Cedar would run a comment on, over the rules that an editor shows after it.
+			if !bytes.HasPrefix(source[i:], []byte("\r\n")) {
+				return line, "a line ends in a carriage return alone; save the file with LF or CRLF"
+			}
 		case 0, utf8.RuneError:
 			return line, "this is not UTF-8 text"
 		case '(', '[', '{':

@@ -96,8 +96,9 @@ func TestRun(t *testing.T) {
 		{everything + `@id("f") forbid (principal, action == Action::"run", resource is Host) unless { context.approved };`, owner, call(false, net(1)), "needs_approval f"},
 
 		{"laptop.cedar", agent, call(true, mount("/home/me/projects/a", true)), "needs_approval approved floor:opaque-effects project-folder"},
-		{"laptop.cedar", agent, call(true, mount("/home/me/other", false)), "deny floor:not-named"},
-		{"laptop.cedar", owner, call(true, mount("/home/me/.ssh/id", false)), "deny no-keys"},
+		{"laptop.cedar", agent, call(true, mount("/tmp/other", false)), "deny floor:not-named"},
+		{"laptop.cedar", owner, call(true, mount("/home/me/.ssh/id", false)), "deny only-work-folders"},
+		{"laptop.cedar", owner, call(true, authority.Grants{Secrets: []authority.Secret{{Name: "K", Source: "file:/home/me/.ssh/id"}}}), "deny only-work-folders"},
 		{"ci.cedar", owner, call(false, net(443)), "allow api at-most-ten-minutes"},
 		{"ci.cedar", owner, call(false, net(0)), "deny"},
 		{"ci.cedar", owner, call(false, secret("api.example.com")), "allow api-token at-most-ten-minutes"},
@@ -171,6 +172,7 @@ func TestMalformedPolicyNamesItsLine(t *testing.T) {
 		`forbid (principal, action, resource) when { ` + strings.Repeat("(", 100_000),
 		"forbid (principal, action, resource) when { \u201cx\u201d };",
 		"\x00",
+		"// a comment\rforbid (principal, action, resource);",
 	} {
 		if _, err := check(everything+rule, nil); !fault.Is(err, fault.InvalidPolicy) || !strings.HasPrefix(err.Error(), "p.cedar:2:") {
 			t.Errorf("%.90q: %v", rule, err)

@@ -166,7 +166,8 @@ func (c Call) packages() (all [][]resource) {
 		for _, s := range signers {
 			versions = append(versions, resource{"Package", name, fmt.Sprintf("the %s %s (provenance %s)", m.Role, name, found.Status), map[string]any{
 				"name": name, "version": purl.Version, "digest": m.Digest.String(), "role": string(m.Role), "provenance": string(found.Status),
-				"issuer": s.Issuer, "identity": s.Identity, "trustRoot": s.TrustRoot.String(), "key": s.Key.String(),
+				"issuer": s.Issuer, "identity": s.Identity, "repository": s.Repository,
+				"trustRoot": s.TrustRoot.String(), "key": s.Key.String(),
 			}, nil, ""})
 		}
 		all = append(all, versions)

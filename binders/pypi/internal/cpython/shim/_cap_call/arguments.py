@@ -1,5 +1,6 @@
 """Turns a call's input into arguments."""
 
+import os
 from _json import make_scanner
 
 from .digits import AllDigits
@@ -18,6 +19,9 @@ TAGS = frozenset(
         *("$date", "$time", "$datetime", "$timedelta", "$tuple", "$set", "$dict", "$cycle"),
     )
 )
+# A contract's schemas describe plain JSON, in which such keys are only data.
+if "CAP_PLAIN_JSON" in os.environ:
+    TAGS = frozenset()
 
 
 def untag(members: "dict[str, Any]") -> object:
