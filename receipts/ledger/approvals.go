@@ -97,10 +97,7 @@ func stateOf(in querier, approval receipts.StoredApproval) (string, error) {
 	if revoked, err := hasFact(in, receipts.KindRevocation, approval.ID); revoked || err != nil {
 		return Revoked, err
 	}
-	if now := time.Now(); !now.Before(approval.ExpiresAt) || now.Before(approval.CreatedAt.Add(-clockSlack)) {
-		return Expired, nil
-	}
-	return Active, nil
+	return stateInTime(approval.CreatedAt, approval.ExpiresAt), nil
 }
 
 // FindApproval returns the one approval whose id starts with idPrefix.
