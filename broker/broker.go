@@ -57,6 +57,10 @@ type Config struct {
 	// TrustedKeys are files of PEM public keys, for keyed signatures.
 	TrustedKeys []string
 
+	// Standbys is how many single-use sandboxes to keep ready for calls like recent
+	// ones. It suits a broker that lives long.
+	Standbys int
+
 	// Binders are added to the built-in ones.
 	Binders []binder.MetabolicBinder
 	// Track, if set, wraps each download to report its progress.
@@ -100,6 +104,7 @@ func Open(config Config) (*Broker, error) {
 	}, b.folderBinders(python), workflowBinders(), config.Binders)
 	b.registry, err = registry.New(registry.Config{
 		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: binders, Backends: b.backends, Track: config.Track,
+		Standbys: config.Standbys,
 		Voucher: vouch.New(vouch.Options{
 			Home: config.Home, TrustedRoot: config.TrustedRoot, TUFURL: config.TUFURL, TUFRoot: config.TUFRoot,
 			Keys: config.TrustedKeys, Binders: binders,

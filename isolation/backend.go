@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"time"
 
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/internal/stdio"
 	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -58,9 +60,20 @@ type Job struct {
 	// TrustBundle, if set, is a read-only file at TrustBundlePath.
 	TrustBundle []byte
 
+	// Preload, if not zero, lets a backend start a Call's guest before Admit, for at
+	// most this long. Its input and its Limits' deadline still wait for Admit.
+	Preload time.Duration
+
 	// Admit blocks until the intent is on disk. A backend prepares the sandbox
-	// first, and starts no code of the guest unless Admit returns nil.
+	// first, and starts no code of the guest unless Admit returns nil. A job may be
+	// prepared ahead of its call, so Admit can fill in a command's Argv, the Input
+	// and the streams: a backend reads those only afterwards.
 	Admit func() error
+}
+
+// Streams gives the job's side of its guest's streams.
+func (j *Job) Streams() stdio.Streams {
+	return stdio.Streams{Stdin: j.Stdin, Stdout: j.Stdout, Stderr: j.Stderr, Input: j.Input, Reply: j.Reply}
 }
 
 // Where a guest finds the broker's proxy, and the certificates to trust.

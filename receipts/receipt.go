@@ -52,7 +52,10 @@ type Receipt struct {
 	Authority         authority.Authority `json:"authority"`
 	Evidence          []string            `json:"evidence"`
 	// Isolation names the backend. It is absent if none was asked to run.
-	Isolation       string          `json:"isolation,omitempty"`
+	Isolation string `json:"isolation,omitempty"`
+	// Standby is "prepared" if the sandbox was made ahead of the call, and
+	// "preloaded" if the artifact had also been started in it.
+	Standby         string          `json:"standby,omitempty"`
 	UpstreamReceipt json.RawMessage `json:"upstreamReceipt,omitempty"`
 	Error           string          `json:"error,omitempty"`
 

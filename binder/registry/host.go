@@ -54,9 +54,6 @@ func (h host) RunHelper(ctx context.Context, helper workload.Workload, stdin io.
 	job := newJob(helper, files, nil, authority.Grants{}, limits.WithDefaults())
 	var stderr tail
 	job.Stdin, job.Stdout, job.Stderr, job.Admit = stdin, stdout, &stderr, ctx.Err
-	if stdout == nil {
-		job.Stdout = io.Discard
-	}
 	result, err := backend.Run(ctx, job)
 	switch {
 	case ctx.Err() != nil:

@@ -41,7 +41,12 @@ func (a *attempt) launch(ctx context.Context) {
 		}
 		return err
 	}
-	result, err := a.plan.backend.Run(ctx, job)
+	run := a.plan.backend.Run
+	waiting := a.registry.standbys.take(a.plan)
+	if waiting != nil {
+		run = waiting.run
+	}
+	result, err := run(ctx, job)
 	streams.flush()
 	var logErr error
 	if begun {
@@ -58,6 +63,9 @@ func (a *attempt) launch(ctx context.Context) {
 	}
 
 	a.Receipt.Isolation, a.Receipt.Controls = a.plan.Isolation, result.Controls
+	if waiting != nil {
+		a.Receipt.Standby = waiting.kind()
+	}
 	if admitted {
 		a.Receipt.Observed.Files, a.Receipt.Observed.FilesOmitted = before.Changes()
 	}

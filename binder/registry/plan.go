@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -73,7 +72,7 @@ func (r *Registry) Plan(ctx context.Context, call Call) (*Plan, error) {
 	if len(plan.Obstacles) == 0 {
 		// A sandbox is prepared and never admitted, so the backend makes its own checks.
 		job := plan.job()
-		job.Stdout, job.Stderr, job.Reply, job.Admit = io.Discard, io.Discard, io.Discard, func() error { return errOnlyPlanned }
+		job.Admit = func() error { return errOnlyPlanned }
 		if _, err := plan.backend.Run(ctx, job); !errors.Is(err, errOnlyPlanned) {
 			plan.obstruct(err)
 		}
@@ -124,6 +123,9 @@ func (r *Registry) plan(ctx context.Context, call Call) (*Plan, error) {
 	p.Grants, grantErrs = resolveGrants(call.Grants, w.Kind, r.config.Home)
 	p.Isolation, p.Argv, p.Effects = p.backend.Name, argv(w, call.Args), effects(p.Binding.Authority, p.Grants)
 
+	if len(p.Argv) == 0 && w.Kind == workload.Linux {
+		p.obstruct(fault.New(fault.NoSuchSymbol, "the image has no command of its own").WithHint("give one after --"))
+	}
 	p.obstruct(r.vouch(ctx, p)...)
 	p.receipt = p.draft(origin, began)
 	denials := r.judge(p)

@@ -33,6 +33,8 @@ type Config struct {
 	LocalUser string
 	// PolicyFile is the policy, if not the home's own.
 	PolicyFile string
+	// Standbys is how many sandboxes to keep ready for calls like recent ones.
+	Standbys int
 	// Voucher, if set, verifies provenance.
 	Voucher Voucher
 	// Track, if set, is told of downloads, as binder.Host.Track is.
@@ -60,6 +62,7 @@ type Registry struct {
 	config Config
 	store  *store.Store
 
+	standbys   standbys
 	lastPolicy atomic.Pointer[policy.Policy]
 
 	ledgerMu sync.Mutex
@@ -85,7 +88,9 @@ func New(config Config) (*Registry, error) {
 		}
 		schemes = append(schemes, info.Scheme)
 	}
-	return &Registry{config: config, store: home.Store(dir)}, nil
+	r := &Registry{config: config, store: home.Store(dir)}
+	r.standbys.registry = r
+	return r, nil
 }
 
 // Ledger returns the log, with the attempts of dead processes closed.
@@ -114,6 +119,7 @@ func (r *Registry) OpenLedger() (*ledger.Ledger, error) {
 
 // Close releases the log and waits for the backends to tidy up. Runs must have returned.
 func (r *Registry) Close() error {
+	r.standbys.close()
 	r.ledgerMu.Lock()
 	defer r.ledgerMu.Unlock()
 	if r.closed {

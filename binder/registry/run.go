@@ -69,6 +69,7 @@ func (r *Registry) Run(ctx context.Context, call Call) (*Outcome, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot record the receipt: %w", err)
 	}
+	r.standbys.replenish(plan)
 	return &a.Outcome, nil
 }
 

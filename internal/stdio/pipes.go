@@ -1,19 +1,21 @@
 package stdio
 
 import (
+	"bytes"
+	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"sync"
 )
 
-// Pipes is a list of streams, in the order of the guest's descriptors.
+// Pipes is a guest's streams: stdin, stdout and stderr, and for a call its input and reply.
 type Pipes struct {
-	// Guest holds the ends to hand to the guest.
+	// Guest holds the ends to hand to the guest, in the order of its descriptors.
 	Guest []*os.File
 
-	ours          []*os.File
-	feeds, drains []func()
-	draining      sync.WaitGroup
+	ours     []*os.File
+	draining sync.WaitGroup
 	// offering is held while the guest has bytes that their source still holds too.
 	offering sync.Mutex
 }
@@ -24,56 +26,63 @@ type FileReader interface {
 	File() *os.File
 }
 
-// Feed adds a stream that the guest reads. A nil source is empty.
-func (p *Pipes) Feed(source io.Reader) error {
-	theirs, ours, err := os.Pipe()
-	if err != nil {
-		return err
+// Open makes the pipes. They must be closed, even after an error.
+func (p *Pipes) Open(call bool) error {
+	guestReads := []bool{true, false, false}
+	if call {
+		guestReads = append(guestReads, true, false)
 	}
-	p.add(theirs, ours)
-	p.feeds = append(p.feeds, func() {
-		defer ours.Close()
-		if file, ok := source.(FileReader); ok && file.File() != nil && !p.offer(file, ours) {
-			return
+	for _, reads := range guestReads {
+		ours, theirs, err := os.Pipe()
+		if err != nil {
+			return fmt.Errorf("open the guest's streams: %w", err)
 		}
-		if source != nil {
-			pump(ours, source, ours)
+		if reads {
+			ours, theirs = theirs, ours
 		}
-	})
+		// Fd puts the guest's end in blocking mode, which programs expect.
+		theirs.Fd()
+		p.Guest, p.ours = append(p.Guest, theirs), append(p.ours, ours)
+	}
 	return nil
 }
 
-// Drain adds a stream that the guest writes. If sink fails, the guest gets a
-// broken pipe, as it would in a shell.
-func (p *Pipes) Drain(sink io.Writer) error {
-	ours, theirs, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	p.add(theirs, ours)
-	p.drains = append(p.drains, func() {
-		pump(sink, ours, ours)
-		_ = ours.Close()
-	})
-	return nil
+// Streams are the broker's side. A nil source is empty, and a nil sink discards.
+// If a sink fails, the guest gets a broken pipe, as it would in a shell.
+type Streams struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Input          []byte
+	Reply          io.Writer
 }
 
-func (p *Pipes) add(theirs, ours *os.File) {
-	// Fd puts the guest's end in blocking mode, which programs expect.
-	theirs.Fd()
-	p.Guest, p.ours = append(p.Guest, theirs), append(p.ours, ours)
-}
-
-// Start begins copying. Call it once the guest holds its ends and is admitted:
-// until then nothing is taken from any source.
-func (p *Pipes) Start() {
+// Start begins copying. Call it once the guest holds its ends and is admitted.
+func (p *Pipes) Start(s Streams) {
 	closeAll(p.Guest)
-	for _, feed := range p.feeds {
-		go feed()
+	if len(p.ours) > 3 {
+		go p.feed(p.ours[3], bytes.NewReader(s.Input))
+		p.drain(s.Reply, p.ours[4])
 	}
-	for _, drain := range p.drains {
-		p.draining.Go(drain)
+	go p.feed(p.ours[0], s.Stdin)
+	p.drain(s.Stdout, p.ours[1])
+	p.drain(s.Stderr, p.ours[2])
+}
+
+func (p *Pipes) feed(pipe *os.File, source io.Reader) {
+	defer pipe.Close()
+	if file, ok := source.(FileReader); ok && file.File() != nil && !p.offer(file, pipe) {
+		return
 	}
+	if source != nil {
+		pump(pipe, source, pipe)
+	}
+}
+
+func (p *Pipes) drain(sink io.Writer, pipe *os.File) {
+	p.draining.Go(func() {
+		defer pipe.Close()
+		pump(cmp.Or(sink, io.Discard), pipe, pipe)
+	})
 }
 
 // Wait returns when all that the guest wrote is delivered. It does not wait for

@@ -1,10 +1,8 @@
 package linux
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"runtime"
 	"sync"
@@ -59,7 +57,7 @@ func (b *Backend) Probe(ctx context.Context) (observe.Controls, error) {
 	}
 	result, err := b.Run(ctx, &isolation.Job{
 		Root: root, Argv: []string{"/absent"}, Limits: authority.Limits{}.WithDefaults(),
-		Stdout: new(bytes.Buffer), Stderr: new(bytes.Buffer), Admit: func() error { return nil },
+		Admit: func() error { return nil },
 	})
 	if !fault.Is(err, fault.NoSuchSymbol) {
 		return nil, errors.Join(err, ctx.Err())
@@ -80,7 +78,7 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 	defer group.Remove()
 	var pipes stdio.Pipes
 	defer pipes.Close()
-	if err := connect(&pipes, job); err != nil {
+	if err := pipes.Open(job.Workload.Convention == workload.Call); err != nil {
 		return isolation.Result{}, err
 	}
 
@@ -99,42 +97,49 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 	b.swept.Do(func() { b.tidying.Go(b.cgroups().Sweep) })
 	defer b.tidying.Go(sandbox.Close)
 
-	if err := job.Admit(); err != nil {
-		sandbox.Stop()
-		_, _ = sandbox.Wait()
-		return isolation.Result{}, err
-	}
-	defer p.serveProxy()()
-	result, err := supervise(ctx, job, sandbox, group, &pipes)
+	result, err := supervise(ctx, p, sandbox, group, &pipes)
 	if err == nil || fault.Is(err, fault.NoSuchSymbol) {
 		result.Controls = p.controls
 	}
 	return result, err
 }
 
-func connect(pipes *stdio.Pipes, job *isolation.Job) error {
-	err := errors.Join(pipes.Feed(job.Stdin), pipes.Drain(job.Stdout), pipes.Drain(job.Stderr))
-	if job.Workload.Convention == workload.Call {
-		err = errors.Join(err, pipes.Feed(bytes.NewReader(job.Input)), pipes.Drain(job.Reply))
+// admit starts the guest: before its admission if it may preload, and otherwise after.
+func admit(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox) error {
+	preloads := job.Preload > 0 && job.Workload.Convention == workload.Call
+	if preloads {
+		if err := sandbox.SetDeadline(job.Preload); err != nil {
+			return err
+		}
+		sandbox.Release(command(job))
 	}
-	if err != nil {
-		return fmt.Errorf("open the guest's streams: %w", err)
+	if err := job.Admit(); err != nil {
+		return err
 	}
-	return nil
+	err := sandbox.SetDeadline(job.Limits.Timeout())
+	if err == nil && !preloads && ctx.Err() == nil {
+		sandbox.Release(command(job))
+	}
+	return err
 }
 
-// supervise releases the guest and accounts for its end.
-func supervise(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox, group *cgroup.Group, pipes *stdio.Pipes) (isolation.Result, error) {
+// supervise sees the guest through, and accounts for its end.
+func supervise(ctx context.Context, p *plan, sandbox *spawn.Sandbox, group *cgroup.Group, pipes *stdio.Pipes) (isolation.Result, error) {
+	job := p.job
 	defer context.AfterFunc(ctx, sandbox.Stop)()
-	began := time.Now()
-	if ctx.Err() == nil {
-		sandbox.Release()
-	}
-	pipes.Start()
 	var watch *memoryWatch
 	if !group.Has(cgroup.Memory) {
 		watch = watchMemory(sandbox, job.Limits.MemoryBytes)
 	}
+	if err := admit(ctx, job, sandbox); err != nil {
+		sandbox.Stop()
+		_, _ = sandbox.Wait()
+		watch.stop()
+		return isolation.Result{}, err
+	}
+	began := time.Now()
+	pipes.Start(job.Streams())
+	defer p.serveProxy()()
 	outcome, err := sandbox.Wait()
 	usage := observe.Usage{WallMicros: time.Since(began).Microseconds(), CPUMicros: outcome.CPU.Microseconds(), PeakMemoryBytes: group.PeakMemory()}
 	outOfMemory := watch.stop() || group.OOMKilled()

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -60,10 +59,10 @@ var proofs = []proof{
 
 	{"no host files", observe.Filesystem, func(x *trial) bool {
 		return x.refused("no such file", "ls", "/usr")
-	}, weakening(func(spec *spawn.Spec) {
-		spec.Setup.Omit("pivot to the root", "detach the host's tree", "enter the working folder")
-		spec.Paths = []string{"bin/guest"}
-	})},
+	}, func(x *trial) {
+		x.omit("pivot to the root", "detach the host's tree", "enter the working folder")
+		x.Env = append(x.Env, "PATH=bin")
+	}},
 
 	{"capped scratch", observe.Scratch, func(x *trial) bool {
 		x.Limits.ScratchBytes /= 64
@@ -100,7 +99,7 @@ var proofs = []proof{
 
 	{"no inherited variables", observe.Environment, func(x *trial) bool {
 		return x.says("env") == "GOMAXPROCS=1\nPATH="+defaultPath+"\nHOME=/tmp"
-	}, weakening(func(spec *spawn.Spec) { spec.Env = os.Environ() })},
+	}, func(x *trial) { x.Env = append(x.Env, "LEAKED=1") }},
 
 	{"no inherited descriptors", observe.Environment, func(x *trial) bool {
 		leaky, err := unix.FcntlInt(2, unix.F_DUPFD, 200)
@@ -121,9 +120,9 @@ var proofs = []proof{
 	}, func(x *trial) { x.Limits.Pids *= 16 }},
 
 	{"deadline", observe.Deadline, func(x *trial) bool {
-		x.Limits.TimeoutMillis = 100
+		x.Limits.TimeoutMillis /= 600
 		return x.guest("hog", "1", "1000").Ending == isolation.TimedOut
-	}, weakening(func(spec *spawn.Spec) { spec.Timeout = time.Hour })},
+	}, func(x *trial) { x.Limits.TimeoutMillis *= 600 }},
 }
 
 func TestEachControlHoldsAndItsProofFailsWithoutIt(t *testing.T) {

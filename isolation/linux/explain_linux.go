@@ -33,7 +33,7 @@ func explain(err error, job *isolation.Job) error {
 }
 
 func explainExec(errno unix.Errno, job *isolation.Job) error {
-	failure := fault.New(fault.NoSuchSymbol, "cannot execute %q: %w", job.Argv[0], errno)
+	failure := fault.New(fault.NoSuchSymbol, "cannot execute %q: %w", program(job), errno)
 	var mounted unix.Statfs_t
 	switch {
 	case errno == unix.E2BIG:

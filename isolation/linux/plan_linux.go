@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/isolation/linux/internal/cgroup"
 	"github.com/capbroker/capbroker/isolation/linux/internal/seccomp"
@@ -41,18 +40,14 @@ type plan struct {
 // newPlan's result must be closed, even with an error.
 func newPlan(job *isolation.Job, group *cgroup.Group, streams []*os.File) (*plan, error) {
 	p := &plan{Script: new(spawn.Script), job: job, controls: observe.Controls{}}
-	if len(job.Argv) == 0 {
-		return p, fault.New(fault.NoSuchSymbol, "the image has no command of its own").WithHint("give one after --")
-	}
 	ids, err := guestIDs(job.Root, job.Workload.User)
 	if err != nil {
 		return p, err
 	}
-	env := withDefault(withDefault(job.Env, "PATH", defaultPath), "HOME", "/tmp")
 	p.spec = spawn.Spec{
 		Namespaces: unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
 		IDs:        ids, Cgroup: group.Folder, Setup: p.Script,
-		Files: streams, Paths: commandPaths(job.Argv[0], env), Argv: job.Argv, Env: env, Timeout: job.Limits.Timeout(),
+		Files: streams,
 	}
 	p.applied(observe.Environment, "only what is bound or granted", 0)
 	p.applied(observe.Deadline, "a timer held by the sandbox's init", float64(job.Limits.TimeoutMillis))
@@ -140,15 +135,25 @@ func withDefault(env []string, name, value string) []string {
 	return append(slices.Clip(env), name+"="+value)
 }
 
-func commandPaths(command string, env []string) (paths []string) {
-	if strings.Contains(command, "/") || command == "" {
-		return []string{command}
+func command(job *isolation.Job) spawn.Command {
+	c := spawn.Command{Argv: job.Argv, Env: withDefault(withDefault(job.Env, "PATH", defaultPath), "HOME", "/tmp")}
+	name := program(job)
+	if strings.Contains(name, "/") || name == "" {
+		c.Paths = []string{name}
+		return c
 	}
-	search, _ := lookup(env, "PATH")
+	search, _ := lookup(c.Env, "PATH")
 	for dir := range strings.SplitSeq(search, ":") {
-		paths = append(paths, path.Join(dir, command))
+		c.Paths = append(c.Paths, path.Join(dir, name))
 	}
-	return paths
+	return c
+}
+
+func program(job *isolation.Job) string {
+	if len(job.Argv) == 0 {
+		return ""
+	}
+	return job.Argv[0]
 }
 
 func runsHere(platform string) bool {

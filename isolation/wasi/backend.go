@@ -67,9 +67,9 @@ func (b *Backend) order(job *isolation.Job) (order *worker.Order, err error) {
 				WithHint("leave that limit out, or raise it")
 		}
 	}
-	order = &worker.Order{Broker: os.Getpid(), Argv: asBytes(job.Argv), Env: asBytes(job.Env), Mounts: job.Mounts, Limits: job.Limits}
+	order = &worker.Order{Broker: os.Getpid(), Env: asBytes(job.Env), Mounts: job.Mounts, Limits: job.Limits}
 	if job.Workload.Convention == workload.Call {
-		order.Symbol, order.Input = job.Workload.Symbol, job.Input
+		order.Symbol = job.Workload.Symbol
 	}
 	// The worker does not share the broker's working folder.
 	if job.Workload.Module.Validate() == nil {

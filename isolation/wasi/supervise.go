@@ -1,10 +1,8 @@
 package wasi
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"os"
 	"runtime"
@@ -48,9 +46,9 @@ func supervise(ctx context.Context, job *isolation.Job, order *worker.Order) (is
 		return isolation.Result{}, err
 	}
 	if ctx.Err() == nil {
-		_, _ = p.orders.WriteString(worker.Admission)
+		_ = json.NewEncoder(p.orders).Encode(worker.Admission{Argv: asBytes(job.Argv), Input: job.Input})
 	}
-	p.streams.Start()
+	p.streams.Start(job.Streams())
 
 	confined, last := p.follow(job.Limits.Timeout())
 	state, err := p.Wait()
@@ -70,8 +68,7 @@ func (p *process) start(job *isolation.Job) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(p.streams.Feed(job.Stdin), p.streams.Drain(cmp.Or(job.Stdout, io.Discard)), p.streams.Drain(cmp.Or(job.Stderr, io.Discard)))
-	if err != nil {
+	if err := p.streams.Open(false); err != nil {
 		return err
 	}
 	module, err := os.Open(job.Module)

@@ -34,7 +34,7 @@ func openChannels() (channels, *Sandbox, error) {
 	children, childrenErr := unix.Signalfd(-1, onlySIGCHLD(), unix.SFD_CLOEXEC|unix.SFD_NONBLOCK)
 
 	theirs := channels{lifeline: lifeline[0], done: done[1], deadline: deadline, children: children}
-	sandbox := &Sandbox{lifeline: os.NewFile(uintptr(lifeline[1]), "lifeline"), done: os.NewFile(uintptr(done[0]), "done")}
+	sandbox := &Sandbox{deadline: deadline, lifeline: os.NewFile(uintptr(lifeline[1]), "lifeline"), done: os.NewFile(uintptr(done[0]), "done")}
 	if err := errors.Join(lifelineErr, doneErr, deadlineErr, childrenErr); err != nil {
 		theirs.close()
 		sandbox.closeChannels()
@@ -43,8 +43,9 @@ func openChannels() (channels, *Sandbox, error) {
 	return theirs, sandbox, nil
 }
 
+// close leaves the deadline, which the broker sets.
 func (c channels) close() {
-	for _, fd := range []int{c.lifeline, c.done, c.deadline, c.children} {
+	for _, fd := range []int{c.lifeline, c.done, c.children} {
 		_ = unix.Close(fd)
 	}
 }

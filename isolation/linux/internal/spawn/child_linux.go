@@ -21,8 +21,10 @@ type child struct {
 	entry  func(*child) // first, for the assembly
 	args   cloneArgs
 	script *Script
-	init   *supervisor
-	stack  []byte
+	// command is the guest's last script. The broker sets it while the first one waits.
+	command *Script
+	init    *supervisor
+	stack   []byte
 }
 
 func newChild(flags uint64, script *Script) *child {
@@ -44,8 +46,12 @@ func clone(args *cloneArgs, c *child) int
 //go:nosplit
 //go:norace
 func enter(c *child) {
-	if c.script.run() && c.init != nil {
+	switch {
+	case !c.script.run():
+	case c.init != nil:
 		c.init.supervise()
+	case c.command != nil:
+		c.command.run()
 	}
 	for {
 		_, _ = sys(unix.SYS_EXIT_GROUP, 0, 0, 0)

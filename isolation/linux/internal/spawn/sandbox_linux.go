@@ -26,10 +26,13 @@ type Spec struct {
 
 	// Files become the guest's descriptors, from 0.
 	Files []*os.File
+}
+
+// Command is what a guest executes.
+type Command struct {
 	// Paths are tried in turn until one can be executed.
 	Paths     []string
 	Argv, Env []string
-	Timeout   time.Duration
 }
 
 // ExecStage is the stage of a StageError for a command that cannot be executed.
@@ -43,6 +46,9 @@ type Sandbox struct {
 	usage unix.Rusage
 	// Closing lifeline ends the sandbox. Init closes done.
 	lifeline, done *os.File
+	deadline       int
+	// files are the guest's descriptors, as init inherited them.
+	files []int
 }
 
 // Start makes the namespaces and lets the guest's process run spec.Setup.
@@ -63,7 +69,7 @@ func Start(spec Spec) (*Sandbox, error) {
 		sandbox.Close()
 		return nil, err
 	}
-	sandbox.Release()
+	sandbox.goAhead()
 	return sandbox, nil
 }
 
@@ -87,7 +93,7 @@ func (s *Sandbox) plan(spec Spec, ch channels) *child {
 	before.await(ch.lifeline)
 
 	spec.Setup.await(ch.lifeline)
-	execute(spec, ch.deadline)
+	s.files = descriptors(spec.Files)
 
 	// CLONE_VFORK also keeps the OOM killer from taking the broker for the guest.
 	init := &supervisor{guest: newChild(unix.CLONE_VFORK, spec.Setup), started: new(Script), ended: new(Script)}
@@ -108,28 +114,27 @@ func (s *Sandbox) plan(spec Spec, ch channels) *child {
 	return c
 }
 
-// execute appends the guest's last steps: the deadline, descriptors and command.
-func execute(spec Spec, deadline int) {
-	script := spec.Setup
-	script.Call("set the deadline", unix.SYS_TIMERFD_SETTIME, deadline, 0,
-		&unix.ItimerSpec{Value: unix.NsecToTimespec(spec.Timeout.Nanoseconds())})
+// execute is the guest's last steps.
+func execute(command Command, files []int) *Script {
+	script := new(Script)
 	// A source may stand where another is to go, so all move out of the way first.
 	var moved []*Step
-	for _, fd := range descriptors(spec.Files) {
-		moved = append(moved, script.Call("arrange descriptors", unix.SYS_FCNTL, fd, unix.F_DUPFD, len(spec.Files)))
+	for _, fd := range files {
+		moved = append(moved, script.Call("arrange descriptors", unix.SYS_FCNTL, fd, unix.F_DUPFD, len(files)))
 	}
 	for target, source := range moved {
 		script.Call("arrange descriptors", unix.SYS_DUP3, source, target)
 	}
-	script.Call("close descriptors", unix.SYS_CLOSE_RANGE, len(spec.Files), -1)
+	script.Call("close descriptors", unix.SYS_CLOSE_RANGE, len(files), -1)
 	script.Call("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, new(unix.Sigset_t), 0, sigsetSize)
-	argv, env := script.word(spec.Argv), script.word(spec.Env)
-	for i, path := range spec.Paths {
+	argv, env := script.word(command.Argv), script.word(command.Env)
+	for i, path := range command.Paths {
 		step := script.Call(ExecStage, unix.SYS_EXECVE, path, argv, env)
-		if i < len(spec.Paths)-1 {
+		if i < len(command.Paths)-1 {
 			step.Tolerate(unix.ENOENT, unix.ENOTDIR, unix.EACCES)
 		}
 	}
+	return script
 }
 
 // resetSignals undoes what nohup and the like ignore, which survives exec.
@@ -153,9 +158,19 @@ func descriptors(lists ...[]*os.File) (fds []int) {
 	return fds
 }
 
-// Release lets the guest execute its command. If the sandbox has already
+// SetDeadline has init end the sandbox after this long from now.
+func (s *Sandbox) SetDeadline(after time.Duration) error {
+	return unix.TimerfdSettime(s.deadline, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(after.Nanoseconds())}, nil)
+}
+
+// Release lets the guest execute a command, once. If the sandbox has already
 // failed, Wait says why.
-func (s *Sandbox) Release() { _, _ = s.lifeline.Write([]byte{0}) }
+func (s *Sandbox) Release(command Command) {
+	s.init.init.guest.command = execute(command, s.files)
+	s.goAhead()
+}
+
+func (s *Sandbox) goAhead() { _, _ = s.lifeline.Write([]byte{0}) }
 
 // Running reports whether the guest has executed its command.
 func (s *Sandbox) Running() bool { return atomic.LoadUint32(&s.init.init.running) == 1 }
@@ -179,7 +194,7 @@ func (s *Sandbox) Wait() (Outcome, error) {
 	if init.guestPID < 0 {
 		return Outcome{}, &StageError{Stage: "start the guest", Errno: syscall.Errno(-init.guestPID)}
 	}
-	if err := errors.Join(s.init.script.err(), init.guest.script.err(), init.started.err()); err != nil {
+	if err := errors.Join(s.init.script.err(), init.guest.script.err(), init.guest.command.err(), init.started.err()); err != nil {
 		return Outcome{}, err
 	}
 	outcome := Outcome{
@@ -206,6 +221,7 @@ func (s *Sandbox) Close() {
 func (s *Sandbox) closeChannels() {
 	s.Stop()
 	_ = s.done.Close()
+	_ = unix.Close(s.deadline)
 }
 
 func waitFor(pid, options int) {

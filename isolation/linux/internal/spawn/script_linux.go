@@ -111,7 +111,7 @@ func (e *StageError) Error() string { return fmt.Sprintf("%s: %v", e.Stage, e.Er
 func (e *StageError) Unwrap() error { return e.Errno }
 
 func (s *Script) err() error {
-	if s.failed == 0 {
+	if s == nil || s.failed == 0 {
 		return nil
 	}
 	return &StageError{Stage: s.steps[s.failed-1].stage, Errno: s.errno}

@@ -76,12 +76,7 @@ func moduleConfig(order *Order) (wazero.ModuleConfig, error) {
 	if err != nil {
 		return nil, err
 	}
-	argv := make([]string, len(order.Argv))
-	for i, word := range order.Argv {
-		argv[i] = string(word)
-	}
-	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().
-		WithArgs(argv...).WithFSConfig(files).
+	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().WithFSConfig(files).
 		WithStdin(os.Stdin).WithStdout(os.Stdout).WithStderr(os.Stderr).
 		WithSysWalltime().WithSysNanotime().WithSysNanosleep().WithRandSource(rand.Reader)
 	for _, pair := range order.Env {

@@ -14,7 +14,7 @@ import (
 const Name = "cap-wasi-worker"
 
 // Descriptors 0 to 2 are the guest's. The broker writes an Order to ordersFD,
-// and later Admission. The worker writes Reports to reportsFD. All are JSON.
+// and later an Admission. The worker writes Reports to reportsFD. All are JSON.
 const (
 	ordersFD  = 3
 	reportsFD = 4
@@ -22,8 +22,12 @@ const (
 	moduleFD = 5
 )
 
-// Admission lets the guest start.
-const Admission = "true\n"
+// Admission lets the guest start, and is what only its call can say.
+type Admission struct {
+	Argv [][]byte
+	// Input is for the order's Symbol.
+	Input []byte
+}
 
 // Grace is how long after its deadline a worker that has failed to end itself is killed.
 const Grace = 250 * time.Millisecond
@@ -34,13 +38,12 @@ type Order struct {
 	Broker int
 	// Cache is the folder for the module's compiled code, if any.
 	Cache string
-	// Argv and Env are bytes, because JSON would change text that is not UTF-8.
-	Argv, Env [][]byte
-	Mounts    []authority.Mount
-	Limits    authority.Limits
-	// Symbol is the export to call with Input. It is empty for a command.
+	// Env is bytes, as Argv is, because JSON would change text that is not UTF-8.
+	Env    [][]byte
+	Mounts []authority.Mount
+	Limits authority.Limits
+	// Symbol is the export to call. It is empty for a command.
 	Symbol string
-	Input  []byte
 }
 
 // Report is one message from the worker. The first has Confined, and is sent

@@ -18,14 +18,14 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-func (w *worker) run(ctx context.Context, g *guest) Report {
+func (w *worker) run(ctx context.Context, g *guest, input []byte) Report {
 	ctx = experimental.WithMemoryAllocator(ctx, w)
 	var report Report
 	if w.order.Symbol == "" {
 		_, err := g.invoke(ctx, wasmfile.Start, nil)
 		report = ended(err)
 	} else {
-		report = g.call(ctx, w.order.Symbol, w.order.Input)
+		report = g.call(ctx, w.order.Symbol, input)
 	}
 	if report.ExitCode != 0 && w.memory.refused != 0 {
 		return w.memory.refusal(w.memory.refused)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"math"
 	"os"
 	"runtime"
 	"strconv"
@@ -63,11 +64,17 @@ func (w *worker) work(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	held := heapBytes()
-	var admitted bool
-	if err := orders.Decode(&admitted); err != nil || !admitted {
+	w.stage.Store(&stage{began: time.Now(), duration: math.MaxInt64, memoryBytes: math.MaxInt64})
+	var admission Admission
+	if orders.Decode(&admission) != nil {
 		return Report{}, fault.New(fault.Cancelled, "the job was not admitted")
 	}
+	argv := make([]string, len(admission.Argv))
+	for i, word := range admission.Argv {
+		argv[i] = string(word)
+	}
+	guest.config = guest.config.WithArgs(argv...)
+	held := heapBytes()
 	confine.KillAfter(w.order.Limits.Timeout() + Grace)
 	confined := confine.Process(w.order.Mounts)
 	w.stage.Store(running(w.order.Limits, held))
@@ -78,7 +85,7 @@ func (w *worker) work(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	return w.run(ctx, guest), nil
+	return w.run(ctx, guest, admission.Input), nil
 }
 
 func readModule() ([]byte, error) {

@@ -37,9 +37,11 @@ class Channel:
 
 
 def call(name: str) -> object:
+    os.set_inheritable(INPUT, False)
+    # The import comes first, so that a sandbox which is started ahead of its call has done it.
+    found = target.Target(name)
     with open(INPUT, "rb", buffering=0) as source:
         args, kwargs = arguments.parse(source.read())
-    found = target.Target(name)
     # The collector was off until now: imports and JSON make much that lasts, and little garbage.
     gc.freeze()
     gc.enable()
