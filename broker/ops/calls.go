@@ -1,0 +1,160 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
+)
+
+// Terms are what every request that runs something can give.
+type Terms struct {
+	// Input reaches the guest as the very bytes that were sent.
+	Input          json.RawMessage  `json:"input,omitempty"`
+	Grants         authority.Grants `json:"grants,omitzero"`
+	Limits         authority.Limits `json:"limits,omitzero"`
+	RunID          string           `json:"runId,omitempty"`
+	ThreadID       string           `json:"threadId,omitempty"`
+	IdempotencyKey string           `json:"idempotencyKey,omitempty"`
+}
+
+// ExecuteRequest is the request of execute and of plan. A request cannot set a
+// Target's Actor, Pins or Describe.
+type ExecuteRequest struct {
+	broker.Target
+	Args []string `json:"args,omitempty"`
+	// Stdin and StdinBytes are for a command that reads something other than JSON.
+	Stdin      string `json:"stdin,omitempty"`
+	StdinBytes []byte `json:"stdinBase64,omitempty"`
+	Terms
+}
+
+// IntentRequest is the request of need and of compose.
+type IntentRequest struct {
+	Text string `json:"text"`
+	Terms
+}
+
+// MineRequest is the request of mine.
+type MineRequest struct {
+	broker.Target
+	Query string `json:"query,omitempty"`
+	Limit int    `json:"limit,omitempty"`
+}
+
+// target is what was asked for, in the caller's name and on the operator's terms.
+func (s session) target(asked broker.Target) broker.Target {
+	asked.Actor, asked.Runtime = s.Actor, cmp.Or(asked.Runtime, s.config.Runtime)
+	asked.Offline, asked.Locked = asked.Offline || s.config.Offline, asked.Locked || s.config.Locked
+	return asked
+}
+
+// call gives the guest none of this process's streams.
+func (s session) call(target broker.Target, terms Terms) (broker.Call, error) {
+	limits, err := within(terms.Limits, s.config.Most)
+	if string(terms.Input) == "null" {
+		terms.Input = nil
+	}
+	s.reached("resolving and fetching")
+	return broker.Call{
+		Target: s.target(target), Input: terms.Input, Grants: terms.Grants, Limits: limits,
+		RunID: terms.RunID, ThreadID: terms.ThreadID, IdempotencyKey: terms.IdempotencyKey,
+		Planned: func() { s.reached("authorizing and running") },
+		Approver: func(ctx context.Context, plan *broker.Plan) (*receipts.Approval, error) {
+			return s.ask(ctx, []*broker.Plan{plan})
+		},
+	}, err
+}
+
+func (s session) executeCall(request ExecuteRequest) (broker.Call, error) {
+	call, err := s.call(request.Target, request.Terms)
+	call.Args = request.Args
+	for _, stdin := range [][]byte{[]byte(request.Stdin), request.StdinBytes} {
+		if len(stdin) > 0 && call.Input != nil {
+			return call, fault.New(fault.Usage, "give only one of input, stdin and stdinBase64")
+		} else if len(stdin) > 0 {
+			call.Input = stdin
+		}
+	}
+	return call, err
+}
+
+func (s session) execute(ctx context.Context, request ExecuteRequest) (*broker.Result, error) {
+	call, err := s.executeCall(request)
+	if err != nil {
+		return nil, err
+	}
+	result, _ := s.broker.Run(ctx, call)
+	return result, s.concealResult(call, result)
+}
+
+func (s session) plan(ctx context.Context, request ExecuteRequest) (*broker.Plan, error) {
+	call, err := s.executeCall(request)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := s.broker.Plan(ctx, call)
+	if err == nil {
+		s.concealPlan(call, plan)
+	}
+	return plan, s.concealError(call, err)
+}
+
+func (s session) inspect(ctx context.Context, target broker.Target) (*broker.Inspection, error) {
+	inspection, err := s.broker.Inspect(ctx, s.target(target))
+	return inspection, s.concealError(broker.Call{Target: target}, err)
+}
+
+func (s session) mine(ctx context.Context, request MineRequest) (*broker.Mining, error) {
+	limit, err := pageSize(request.Limit)
+	if err != nil {
+		return nil, err
+	}
+	mining, err := s.broker.Mine(ctx, s.target(request.Target), request.Query, limit)
+	return mining, s.concealError(broker.Call{Target: request.Target}, err)
+}
+
+func (s session) search(ctx context.Context, query broker.FindQuery) (*broker.Found, error) {
+	if _, err := pageSize(query.Limit); err != nil {
+		return nil, err
+	}
+	query.Offline = query.Offline || s.config.Offline
+	return s.broker.Find(ctx, query)
+}
+
+// Ability gives the contract of an ability's id, for the operator's own use.
+func (s *Service) Ability(ctx context.Context, id string) (*broker.Ability, error) {
+	return s.broker.Ability(ctx, broker.AbilityQuery{ID: id, Offline: s.config.Offline})
+}
+
+func (s session) need(ctx context.Context, request IntentRequest) (*broker.IntentResult, error) {
+	return s.intend(ctx, request, s.broker.Need)
+}
+
+func (s session) compose(ctx context.Context, request IntentRequest) (*broker.IntentResult, error) {
+	return s.intend(ctx, request, s.broker.Compose)
+}
+
+func (s session) intend(ctx context.Context, request IntentRequest, do func(context.Context, broker.Intent) (*broker.IntentResult, error)) (*broker.IntentResult, error) {
+	call, err := s.call(broker.Target{}, request.Terms)
+	if err != nil {
+		return nil, err
+	}
+	result, _ := do(ctx, broker.Intent{Text: request.Text, Call: call, Approver: s.ask})
+	for _, step := range result.Steps {
+		step.Receipt = concealReceipt(step.Receipt)
+	}
+	return result, s.concealResult(call, result.Result)
+}
+
+func pageSize(limit int) (int, error) {
+	const usual, most = 50, 1000
+	if limit < 0 || limit > most {
+		return 0, fault.New(fault.Usage, "limit is not between 1 and %d", most)
+	}
+	return cmp.Or(limit, usual), nil
+}
