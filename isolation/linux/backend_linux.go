@@ -75,7 +75,7 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 	if err != nil {
 		return isolation.Result{}, fault.New(fault.Backend, "%w", err)
 	}
-	defer group.Remove()
+	defer b.tidying.Go(group.Remove)
 	var pipes stdio.Pipes
 	defer pipes.Close()
 	if err := pipes.Open(job.Workload.Convention == workload.Call); err != nil {

@@ -30,6 +30,7 @@ type Ledger struct {
 	readOnly bool
 	key      *signingKey
 	db       *sql.DB
+	signed   signedRecords
 
 	mu sync.Mutex // held through each write, and guards slots
 	// slots has the locked file of each intent that this Ledger began, by id.

@@ -177,7 +177,7 @@ func (l *Ledger) authenticate(r *row) (receipts.Record, error) {
 	}
 	record, err := receipts.ParseRecord(r.record)
 	switch {
-	case err != nil || !record.SignedBy(pair.verifier):
+	case err != nil || !l.signed.has(r.record, func() bool { return record.SignedBy(pair.verifier) }):
 		return record, receipts.BadRecord(r.position, "it is not what was signed")
 	case !r.describes(record):
 		return record, receipts.BadRecord(r.position, misfiled)
