@@ -1,0 +1,151 @@
+package mcp
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/broker/ops"
+)
+
+const (
+	// mostShownBytes is about what a dialog can show. A longer call is left to `cap approve`.
+	mostShownBytes = 16 << 10
+	mostQuestions  = 256
+	questionLasts  = 15 * time.Minute
+	answerField    = "approve"
+)
+
+// question is a refused call that a person is being asked about. While they think,
+// it holds no turn of the queue and no sandbox.
+type question struct {
+	id string
+	// about covers the caller, the tool and its arguments.
+	about   digest.Digest
+	shown   string
+	refusal *sdk.CallToolResult
+	expires time.Time
+}
+
+// questions are those that a client will answer by repeating its call.
+type questions struct {
+	mu   sync.Mutex
+	open []*question
+}
+
+func (qs *questions) add(q *question) {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	if len(qs.open) == mostQuestions {
+		qs.open = slices.Delete(qs.open, 0, 1)
+	}
+	qs.open = append(qs.open, q)
+}
+
+// take gives a question once, and only for the call that it was about.
+func (qs *questions) take(id string, about digest.Digest) *question {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	for i, q := range qs.open {
+		if q.id == id && q.about == about && time.Now().Before(q.expires) {
+			qs.open = slices.Delete(qs.open, i, i+1)
+			return q
+		}
+	}
+	return nil
+}
+
+// call makes a call and, if a person approves what was refused, makes it again.
+func (s *Server) call(ctx context.Context, t tool, caller ops.Caller, request *sdk.CallToolRequest) *sdk.CallToolResult {
+	params := request.Params
+	about := func() digest.Digest {
+		return digest.FromString(fmt.Sprintf("%q %q %s", caller.Actor, t.Name, params.Arguments))
+	}
+	// attempt approves nothing but what was shown: a name may have moved since.
+	attempt := func(approved string) (result *sdk.CallToolResult, unapproved string) {
+		if s.config.WritePlan != nil && showsForms(request.ClientCapabilities()) {
+			caller.Ask = func(_ context.Context, plans []*broker.Plan) (bool, error) {
+				if shown := s.show(plans); shown != approved {
+					unapproved = shown
+				} else if shown != "" {
+					return true, nil
+				}
+				return false, nil
+			}
+		}
+		return render(t.do(ctx, caller, params.Arguments)), unapproved
+	}
+	answered := func(q *question, answer any) *sdk.CallToolResult {
+		if reply, _ := answer.(*sdk.ElicitResult); reply == nil {
+			return q.refusal
+		} else if reply.Action != "accept" || reply.Content[answerField] != true {
+			q.refusal.Content = append(q.refusal.Content, &sdk.TextContent{Text: "The user was asked and did not approve. Do not repeat the call unless they tell you to."})
+			return q.refusal
+		}
+		result, _ := attempt(q.shown)
+		return result
+	}
+
+	if params.RequestState != "" {
+		if q := s.questions.take(params.RequestState, about()); q != nil {
+			return answered(q, params.InputResponses[answerField])
+		}
+	}
+	result, unapproved := attempt("")
+	if unapproved == "" {
+		return result
+	}
+	q := &question{id: rand.Text(), about: about(), shown: unapproved, refusal: result, expires: time.Now().Add(questionLasts)}
+	if request.ProtocolVersion() >= sessionless {
+		s.questions.add(q)
+		return &sdk.CallToolResult{RequestState: q.id, InputRequests: sdk.InputRequestMap{answerField: q.form()}}
+	}
+	caller.Progress("waiting for the user's approval")
+	waiting, cancel := context.WithDeadline(ctx, q.expires)
+	defer cancel()
+	// If the client cannot ask after all, the receipt can still be approved.
+	answer, _ := request.Session.Elicit(waiting, q.form())
+	return answered(q, answer)
+}
+
+func showsForms(client *sdk.ClientCapabilities) bool {
+	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
+}
+
+// form has a field, since some clients accept an empty form without asking.
+func (q *question) form() *sdk.ElicitParams {
+	return &sdk.ElicitParams{Mode: "form", Message: q.shown, RequestedSchema: json.RawMessage(
+		`{"type":"object","properties":{"approve":{"type":"boolean","title":"Run it, once","default":false}},"required":["approve"]}`)}
+}
+
+// show is empty for a call that cannot be shown whole.
+func (s *Server) show(plans []*broker.Plan) string {
+	var shown strings.Builder
+	shown.WriteString("An agent asks to run this in a sandbox.\n")
+	for _, plan := range plans {
+		if len(plan.Payload().Input) > mostShownBytes {
+			return ""
+		}
+		var lines strings.Builder
+		s.config.WritePlan(&lines, plan)
+		fmt.Fprintln(&lines, "binding", plan.BindingDigest)
+		shown.WriteString("\n")
+		// Indented, it stays text in a client that renders Markdown.
+		for line := range strings.Lines(lines.String()) {
+			shown.WriteString("    " + line)
+		}
+	}
+	if shown.Len() > mostShownBytes {
+		return ""
+	}
+	return shown.String()
+}

@@ -1,0 +1,99 @@
+package mcp
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/broker/ops"
+	"github.com/capbroker/capbroker/fault"
+)
+
+// mostMessageBytes leaves room for a request that is too large to be told so.
+const mostMessageBytes = 2 * ops.MostRequestBytes
+
+// Config sets up a Server.
+type Config struct {
+	// Abilities are the ids of those that get a tool of their own.
+	Abilities []string
+	// WritePlan shows a person a whole call as inert text. Without it, nobody is asked to approve.
+	WritePlan func(io.Writer, *broker.Plan)
+}
+
+// Server offers the tools of one service, to any number of callers.
+type Server struct {
+	service   *ops.Service
+	config    Config
+	tools     []tool
+	questions questions
+
+	// open ends when the server is closed. Each call holds working for reading.
+	open    context.Context
+	close   context.CancelFunc
+	working sync.RWMutex
+}
+
+// New fails if an ability cannot be found, or cannot be a tool.
+func New(ctx context.Context, service *ops.Service, config Config) (*Server, error) {
+	s := &Server{service: service, config: config}
+	s.tools = s.standardTools()
+	for _, id := range config.Abilities {
+		if err := s.addAbility(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	s.open, s.close = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// Close cancels the calls that remain, and waits for their receipts.
+func (s *Server) Close() {
+	s.close()
+	s.working.Lock()
+	defer s.working.Unlock()
+}
+
+// ServeStdio serves the client that started this process, until it leaves. The
+// person at that client is the local user.
+func (s *Server) ServeStdio(ctx context.Context, actor string, in io.ReadCloser, out io.WriteCloser) error {
+	if err := s.service.CheckActor(actor); err != nil {
+		return err
+	}
+	defer s.Close()
+	defer context.AfterFunc(ctx, s.close)()
+	server := s.serverFor(ops.Caller{Actor: actor, Role: ops.Agent, AsksLocalUser: true})
+	err := server.Run(ctx, &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: mostMessageBytes})
+	if err != nil && ctx.Err() == nil {
+		return fault.New(fault.Usage, "the MCP connection failed: %w", err)
+	}
+	return nil
+}
+
+// serverFor fixes the caller, so that nothing in a message can change it.
+func (s *Server) serverFor(caller ops.Caller) *sdk.Server {
+	server := sdk.NewServer(&sdk.Implementation{Name: "cap", Version: broker.Version().Version}, &sdk.ServerOptions{
+		Instructions: description("server"), Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+	for _, t := range s.tools {
+		server.AddTool(t.Tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			s.working.RLock()
+			defer s.working.RUnlock()
+			if err := s.open.Err(); err != nil {
+				return nil, err
+			}
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(s.open, cancel)()
+
+			progress := reportProgress(ctx, request)
+			defer progress.stop()
+			caller := caller
+			caller.Progress = progress.reach
+			return s.call(ctx, t, caller, request), nil
+		})
+	}
+	return server
+}

@@ -1,0 +1,96 @@
+package rpc
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
+	"syscall"
+
+	"github.com/capbroker/capbroker/broker/ops"
+)
+
+const (
+	mostLineBytes = ops.MostRequestBytes + 4096
+	// Past mostOpenLines unanswered lines, no more are read until the client reads.
+	mostOpenLines = 1024
+)
+
+// Serve answers requests as they finish, in any order. It returns once every
+// request is answered, after in has ended. Ending ctx, or losing out, cancels them.
+func Serve(ctx context.Context, service *ops.Service, caller ops.Caller, in io.Reader, out io.Writer) error {
+	if err := service.CheckActor(caller.Actor); err != nil {
+		return err
+	}
+	serving, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var writing sync.Mutex
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+
+	lines, open := make(chan []byte), make(chan struct{}, mostOpenLines)
+	go func() {
+		defer close(lines)
+		if err := readLines(serving, in, lines); err != nil {
+			stop(err)
+		}
+	}()
+	var answering sync.WaitGroup
+	for line, more := next(serving, lines); more; line, more = next(serving, lines) {
+		open <- struct{}{}
+		answer := peer{service, caller}.admitLine(line)
+		answering.Go(func() {
+			defer func() { <-open }()
+			if reply := answer(serving); reply != nil {
+				writing.Lock()
+				defer writing.Unlock()
+				if err := encoder.Encode(reply); err != nil {
+					stop(err)
+				}
+			}
+		})
+	}
+	answering.Wait()
+	if err := context.Cause(serving); ctx.Err() == nil && !errors.Is(err, syscall.EPIPE) {
+		return err
+	}
+	return nil
+}
+
+func next(ctx context.Context, lines <-chan []byte) (line []byte, more bool) {
+	select {
+	case line, more = <-lines:
+	case <-ctx.Done():
+	}
+	return line, more
+}
+
+// readLines keeps only enough of a line that is too long to tell that it is.
+func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) error {
+	reader := bufio.NewReaderSize(in, 64<<10)
+	var line []byte
+	for {
+		part, err := reader.ReadSlice('\n')
+		if len(line) <= mostLineBytes {
+			line = append(line, part...)
+		}
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if line = bytes.TrimPrefix(line, []byte("\uFEFF")); len(bytes.TrimSpace(line)) > 0 {
+			select {
+			case lines <- line:
+			case <-ctx.Done():
+				return nil
+			}
+		}
+		if line = nil; errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
