@@ -25,9 +25,9 @@ func cases() []benchCase {
 		turns: 200, want: greeting,
 		sides: func(s *stage) (side, side) { return s.capEcho(s.busybox()), s.bubblewrapEcho() },
 	}, {
-		name: "policy", what: "Warm `cap run` of busybox `echo`, under 100 rules that read provenance", peer: "the same, under the default 4",
+		name: "policy", what: "Warm `cap run` of busybox `echo`, under 100 rules that read provenance", peer: "the same, under the default 6",
 		turns: 300, want: greeting,
-		sides: func(s *stage) (side, side) { return s.echoUnderRules(100), s.echoUnderRules(4) },
+		sides: func(s *stage) (side, side) { return s.echoUnderRules(100), s.echoUnderRules(6) },
 	}, {
 		name: "api-back-to-back", what: "`broker.Run` of busybox `echo`, back to back", peer: "bubblewrap",
 		turns: 10, burst: 30, want: greeting,

@@ -4,6 +4,14 @@
 permit (principal, action in [Action::"bind", Action::"approve", Action::"audit"], resource)
 when { principal.local };
 
+@id("approver-tokens")
+permit (principal, action == Action::"approve", resource)
+when { context.role == "approver" && principal != context.requester };
+
+@id("auditor-tokens")
+permit (principal, action == Action::"audit", resource)
+when { ["approver", "auditor"].contains(context.role) };
+
 @id("public-sources")
 permit (principal, action == Action::"bind", resource)
 when { resource.kind == "index" || resource.kind == "registry" && resource.host == "docker.io" };

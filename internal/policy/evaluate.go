@@ -17,6 +17,7 @@ const (
 	floorPrefix  = "floor:"
 	FloorOpaque  = floorPrefix + "opaque-effects"
 	floorUnnamed = floorPrefix + "not-named"
+	floorRole    = floorPrefix + "not-an-approver"
 	floorBinary  = floorPrefix + "allowed-binaries"
 	floorOutside = floorPrefix + "outside-the-project"
 )
@@ -93,14 +94,18 @@ func (r *rules) bind(actor Actor, source Source) Decision {
 
 func (r *rules) audit(actor Actor) Decision {
 	log := resource{kind: "Log", id: "receipts", what: "reading the log"}
-	return Decision{r.ask(actor, "audit", log, nil).finding("audit", log)}
+	return Decision{r.ask(actor, "audit", log, map[string]any{"role": actor.Role}).finding("audit", log)}
 }
 
 func (r *rules) approve(approval Approval, call Call) Decision {
 	r, about := r.about(call), call.artifact()
 	about.what = fmt.Sprintf("%s's approval (%s) of %s's call", approval.Approver.Name, approval.Method, approval.Requester.Name)
+	if role := approval.Approver.Role; role != "" && role != "approver" {
+		return Decision{{"approve", about.what, Deny, []string{floorRole}}}
+	}
 	context := map[string]any{
 		"call": call.record(), "requester": approval.Requester.entity().UID, "method": approval.Method, "seconds": approval.Seconds,
+		"role": approval.Approver.Role,
 	}
 	return Decision{r.ask(approval.Approver, "approve", about, context, approval.Requester).finding("approve", about)}
 }

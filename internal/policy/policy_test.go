@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	owner, agent = Actor{"ann", true}, Actor{"bot", false}
+	owner, agent = Actor{Name: "ann", Local: true}, Actor{Name: "bot"}
 	artifact     = digest.FromString("artifact")
 )
 

@@ -19,6 +19,8 @@ type Actor struct {
 	Name string
 	// Local is true for the user who owns cap's home.
 	Local bool
+	// Role is that of the name's active token, if any. Only approve and audit rules see it.
+	Role string `json:",omitempty"`
 }
 
 // BinaryScheme starts the locator of a program of this machine.
