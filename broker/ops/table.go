@@ -115,6 +115,12 @@ func define[Request, Response any](do func(session, context.Context, Request) (*
 	return &op
 }
 
+// Failed is the response of an operation that was not admitted. It is nil unless the operation Runs.
+func (op *Operation) Failed(err error) any {
+	response, _ := op.failed(err)
+	return response
+}
+
 // Lookup finds an operation by its name.
 func Lookup(name string) (*Operation, error) {
 	if i := slices.IndexFunc(Table(), func(op *Operation) bool { return op.Name == name }); i >= 0 {

@@ -48,7 +48,11 @@ func (s *Server) toolOf(name, title string) tool {
 	return tool{
 		&sdk.Tool{Name: "capability_" + name, Title: title, Description: description(name), InputSchema: op.RequestSchema(), Annotations: hints(op.Annotations)},
 		func(ctx context.Context, caller ops.Caller, arguments []byte) (any, error) {
-			return s.service.Do(ctx, caller, name, arguments)
+			response, err := s.service.Do(ctx, caller, name, arguments)
+			if response == nil {
+				response = op.Failed(err)
+			}
+			return response, err
 		},
 	}
 }
@@ -112,6 +116,7 @@ func (s *Server) addAbility(ctx context.Context, id string) error {
 	}
 	// The tool takes no grants, so the ability can change nothing.
 	annotations := ops.Annotations{ReadOnly: true, Idempotent: true, OpenWorld: !strings.HasPrefix(contract.Locator, "native:")}
+	execute := s.toolOf("execute", "")
 	s.tools = append(s.tools, tool{
 		&sdk.Tool{Name: name, Title: text.Inert(contract.Name), Description: text.Inert(contract.Description), InputSchema: schema, Annotations: hints(annotations)},
 		func(ctx context.Context, caller ops.Caller, arguments []byte) (any, error) {
@@ -119,7 +124,7 @@ func (s *Server) addAbility(ctx context.Context, id string) error {
 				arguments = []byte("null")
 			}
 			// The arguments are one JSON value, which an encoder would rewrite.
-			return s.service.Do(ctx, caller, "execute", fmt.Appendf(nil, `{"locator":%s,"input":%s}`, encode(contract.Ref()), arguments))
+			return execute.do(ctx, caller, fmt.Appendf(nil, `{"locator":%s,"input":%s}`, encode(contract.Ref()), arguments))
 		},
 	})
 	return nil
