@@ -22,7 +22,8 @@ type Event struct {
 	ContentType string          `json:"datacontenttype"`
 	Data        json.RawMessage `json:"data"`
 
-	Position int64 `json:"-"`
+	Position int64  `json:"-"`
+	Kind     string `json:"-"`
 	// Owner is the actor whose call a receipt or an approval is about.
 	Owner string `json:"-"`
 }
@@ -38,7 +39,7 @@ func eventOf(record receipts.Record) (Event, error) {
 	event := Event{
 		SpecVersion: "1.0", ID: record.ID, Source: fmt.Sprintf("urn:cap:log:%08x", record.Key), Type: "cap." + record.Kind,
 		Sequence: fmt.Sprintf("%020d", record.Index), Time: common.At, ContentType: "application/json", Data: record.Payload,
-		Position: record.Index,
+		Position: record.Index, Kind: record.Kind,
 	}
 	switch record.Kind {
 	case receipts.KindReceipt:

@@ -1,0 +1,2 @@
+// Package httpapi serves the operation table over HTTP, to the bearers of tokens.
+package httpapi

@@ -1,0 +1,212 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/broker/ops"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/events"
+	"github.com/capbroker/capbroker/internal/mcp"
+	"github.com/capbroker/capbroker/internal/tokens"
+)
+
+// Config is how to serve.
+type Config struct {
+	// Address is HOST:PORT. One that is not loopback needs TLS or UnsafePlainHTTP.
+	Address           string
+	CertFile, KeyFile string
+	UnsafePlainHTTP   bool
+	// Hosts are the names that a request may be for, besides localhost, IP
+	// addresses and the certificate's.
+	Hosts []string
+	// Drain is how long calls may go on once the server is told to stop.
+	Drain time.Duration
+	Sinks []events.Sink
+	// MCP is served at /mcp, and closed by Serve.
+	MCP *mcp.Server
+	Log *slog.Logger
+}
+
+// A peer has this long to send a request, and to take each part of a response.
+const (
+	headerTimeout   = 10 * time.Second
+	transferTimeout = time.Minute
+	idleTimeout     = 2 * time.Minute
+	// lastWords is for responses and events, once the last call has ended.
+	lastWords = 2 * time.Second
+)
+
+// Server is a listening server.
+type Server struct {
+	config     Config
+	broker     *broker.Broker
+	service    *ops.Service
+	tokens     *tokens.Keeper
+	feed       *events.Feed
+	deliveries []*events.Delivery
+	listener   net.Listener
+	tls        *tls.Config
+
+	calls   calls
+	metrics metrics
+	// reading counts the bytes of bodies that are not yet in the queue.
+	reading, streams atomic.Int64
+
+	// life ends when the drain does, and every call with it.
+	life context.Context
+	// draining is closed under admission, so that no work begins once working is waited for.
+	draining  chan struct{}
+	admission sync.RWMutex
+	working   sync.WaitGroup
+}
+
+// Listen takes the address and the sinks. Serve must follow.
+func Listen(b *broker.Broker, service *ops.Service, config Config) (_ *Server, err error) {
+	s := &Server{config: config, broker: b, service: service, draining: make(chan struct{})}
+	if err := config.checkAddress(); err != nil {
+		return nil, err
+	}
+	if config.CertFile != "" {
+		pair, err := tls.LoadX509KeyPair(config.CertFile, config.KeyFile)
+		if err != nil {
+			return nil, fault.New(fault.Usage, "cannot load the TLS certificate: %w", err)
+		}
+		s.tls = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+	}
+	if s.tokens, err = b.Tokens(); err != nil {
+		return nil, err
+	}
+	if s.feed, err = b.Events(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.closeSinks()
+		}
+	}()
+	for _, sink := range config.Sinks {
+		if err := b.Parts().Registry.MayAudit(b.Parts().LocalUser); err != nil {
+			return nil, err
+		}
+		delivery, err := s.feed.Open(sink)
+		if err != nil {
+			return nil, err
+		}
+		s.deliveries = append(s.deliveries, delivery)
+	}
+	if s.listener, err = net.Listen("tcp", config.Address); err != nil {
+		return nil, fault.New(fault.Unavailable, "%w", err).WithHint("give another address with --listen")
+	}
+	return s, nil
+}
+
+func (c Config) checkAddress() error {
+	host, _, err := net.SplitHostPort(c.Address)
+	switch {
+	case err != nil:
+		return fault.New(fault.Usage, "%w", err).WithHint("give --listen as HOST:PORT")
+	case (c.CertFile == "") != (c.KeyFile == ""):
+		return fault.New(fault.Usage, "--tls-cert and --tls-key go together")
+	case !events.IsLoopback(host) && c.CertFile == "" && !c.UnsafePlainHTTP:
+		return fault.New(fault.Usage, "%s is not loopback, so tokens would cross the network in the clear", c.Address).
+			WithHint("give --tls-cert and --tls-key, or --unsafe-plain-http behind a proxy that has TLS")
+	}
+	return nil
+}
+
+func (s *Server) closeSinks() {
+	for _, delivery := range s.deliveries {
+		_ = delivery.Close()
+	}
+}
+
+// URL is where the server listens.
+func (s *Server) URL() string {
+	if s.tls != nil {
+		return "https://" + s.listener.Addr().String()
+	}
+	return "http://" + s.listener.Addr().String()
+}
+
+// Serve drains when stop ends, and cuts the drain short when ctx does. It returns
+// once every call has its receipt.
+func (s *Server) Serve(ctx, stop context.Context) (err error) {
+	defer s.closeSinks()
+	var endLife context.CancelFunc
+	s.life, endLife = context.WithCancel(ctx)
+	defer endLife()
+	server := &http.Server{
+		Handler: s.handler(), TLSConfig: s.tls, BaseContext: func(net.Listener) context.Context { return s.life },
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: transferTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 32 << 10,
+		ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+	}
+	closing, endClosing := context.WithCancel(context.WithoutCancel(ctx))
+	defer endClosing()
+	var background sync.WaitGroup
+	idle, failed := make(chan struct{}), make(chan error, 1)
+	for _, delivery := range s.deliveries {
+		background.Go(func() { delivery.Run(closing, idle, s.config.Log) })
+	}
+	background.Go(func() {
+		if s.tls != nil {
+			failed <- server.ServeTLS(s.listener, "", "")
+		} else {
+			failed <- server.Serve(s.listener)
+		}
+	})
+	select {
+	case err = <-failed:
+	case <-stop.Done():
+	case <-ctx.Done():
+	}
+
+	// The listener stays open, for probes and for those who wait on a call.
+	s.config.Log.Info("draining", "seconds", s.config.Drain.Seconds())
+	s.admission.Lock()
+	close(s.draining)
+	s.admission.Unlock()
+	defer time.AfterFunc(s.config.Drain, endLife).Stop()
+	defer context.AfterFunc(s.life, s.config.MCP.Close)()
+	s.working.Wait()
+	// A call in an MCP session can outlive its request.
+	for running, waiting := s.service.Load(); running+waiting > 0; running, waiting = s.service.Load() {
+		time.Sleep(10 * time.Millisecond)
+	}
+	close(idle)
+	defer time.AfterFunc(lastWords, endClosing).Stop()
+	if errors.Is(server.Shutdown(closing), context.Canceled) {
+		err = cmp.Or(err, server.Close())
+	}
+	background.Wait()
+	return err
+}
+
+// begin must be followed by working.Done, unless it fails.
+func (s *Server) begin() error {
+	s.admission.RLock()
+	defer s.admission.RUnlock()
+	err := s.accepting()
+	if err == nil {
+		s.working.Add(1)
+	}
+	return err
+}
+
+func (s *Server) accepting() error {
+	select {
+	case <-s.draining:
+		return fault.New(codeDraining, "the server is stopping, and did nothing").WithHint("try again when it is back")
+	default:
+		return nil
+	}
+}
