@@ -55,6 +55,10 @@ func (s session) target(asked broker.Target) broker.Target {
 
 // call gives the guest none of this process's streams.
 func (s session) call(target broker.Target, terms Terms) (broker.Call, error) {
+	const mostGrants = 256
+	if g := terms.Grants; len(g.Mounts)+len(g.Net)+len(g.Env)+len(g.Secrets) > mostGrants {
+		return broker.Call{}, fault.New(fault.TooLarge, "grants has over %d entries", mostGrants)
+	}
 	limits, err := within(terms.Limits, s.config.Most)
 	if string(terms.Input) == "null" {
 		terms.Input = nil

@@ -14,8 +14,17 @@ import (
 	"github.com/capbroker/capbroker/fault"
 )
 
-// mostValues bounds the fields and items of a request, its input aside.
-const mostValues = 100_000
+const (
+	// mostValues bounds the fields and items of a request, its input aside.
+	mostValues = 100_000
+	// mostNameBytes bounds the strings that name something, as receipts keep them for good.
+	mostNameBytes = 4096
+)
+
+// isPayload reports whether a field is only handed to the guest.
+func isPayload(path string) bool {
+	return strings.HasPrefix(path, "stdin") || strings.HasPrefix(path, "args[") || strings.HasPrefix(path, "grants.env.")
+}
 
 // Decode reads a request that has exactly the fields of a request schema: in its
 // case, and once each. A null field is an absent one, and an empty request is {}.
@@ -79,6 +88,8 @@ func (c *checker) value(schema *jsonschema.Schema, path string, nullable bool) (
 			}
 		}
 		_, _ = c.Token()
+	case found == "string" && len(token.(string)) > mostNameBytes && !isPayload(path):
+		return false, fault.New(fault.TooLarge, "%s is over %d bytes", path, mostNameBytes)
 	case schema.ContentEncoding == "base64":
 		if _, err := base64.StdEncoding.DecodeString(token.(string)); err != nil {
 			return false, fault.New(fault.Usage, "%s has %w", path, err)
@@ -98,6 +109,9 @@ func (c *checker) object(schema *jsonschema.Schema, path string) (err error) {
 		member := schema.Properties[name]
 		if schema.Properties == nil {
 			member = schema.AdditionalProperties
+		}
+		if len(name) > mostNameBytes {
+			return fault.New(fault.TooLarge, "the name of the field %.80q is over %d bytes", path+name, mostNameBytes)
 		}
 		if member == nil {
 			return fault.New(fault.Usage, "there is no field %.80q", path+name).WithHint("the fields are %s", strings.Join(schema.PropertyOrder, ", "))

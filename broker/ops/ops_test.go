@@ -121,6 +121,11 @@ func TestLimitsHaveCeilings(t *testing.T) {
 		t.Errorf("the defaults are %+v", limits)
 	}
 	s.execute(fault.TooLarge, bot, `{"locator":"x","stdin":"`+strings.Repeat("a", ops.MostRequestBytes)+`"}`)
+	long := strings.Repeat("a", 5000)
+	s.execute(fault.TooLarge, bot, `{"locator":"`+long+`"}`)
+	s.execute(fault.TooLarge, bot, `{`+slugify+`,"grants":{"env":{"`+long+`":""}}}`)
+	s.execute(fault.ApprovalRequired, bot, `{`+slugify+`,"grants":{"env":{"A":"`+long+`"}}}`)
+	s.execute(fault.TooLarge, bot, `{`+slugify+`,"grants":{"net":[`+strings.Repeat(`"localhost",`, 256)+`"localhost"]}}`)
 	s.execute(fault.TooLarge, bot, `{"locator":"x","args":[`+strings.Repeat(`"",`, 100_000)+`""]}`)
 }
 

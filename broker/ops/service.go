@@ -83,7 +83,7 @@ func (s *Service) Admit(caller Caller, operation string, request []byte) (Work, 
 	}
 	return func(ctx context.Context) (response any, err error) {
 		defer func() {
-			// One call must not end the others. The log's recovery closes its intent.
+			// One call must not end the others.
 			if cause := recover(); cause != nil {
 				response, err = op.failed(fmt.Errorf("%s failed: %v", op.Name, cause))
 			}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/capbroker/capbroker/broker"
@@ -45,8 +46,13 @@ func (s *Server) standardTools() []tool {
 
 func (s *Server) toolOf(name, title string) tool {
 	op := operation(name)
+	schema := op.RequestSchema().CloneSchemas()
+	if input := schema.Properties["input"]; input != nil {
+		// Models tend to send a field that has no type as a string of JSON.
+		input.AnyOf = []*jsonschema.Schema{{Type: "object"}, {Type: "array", Items: &jsonschema.Schema{}}}
+	}
 	return tool{
-		&sdk.Tool{Name: "capability_" + name, Title: title, Description: description(name), InputSchema: op.RequestSchema(), Annotations: hints(op.Annotations)},
+		&sdk.Tool{Name: "capability_" + name, Title: title, Description: description(name), InputSchema: schema, Annotations: hints(op.Annotations)},
 		func(ctx context.Context, caller ops.Caller, arguments []byte) (any, error) {
 			response, err := s.service.Do(ctx, caller, name, arguments)
 			if response == nil {

@@ -15,8 +15,9 @@ import (
 
 const (
 	mostLineBytes = ops.MostRequestBytes + 4096
-	// Past mostOpenLines unanswered lines, no more are read until the client reads.
-	mostOpenLines = 1024
+	// Past mostOpenLines unanswered lines, no more are read. The default queue has
+	// room for as many, so a long file of requests waits and is not refused.
+	mostOpenLines = 256
 )
 
 // Serve answers requests as they finish, in any order. It returns once every
