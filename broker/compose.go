@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/index/compose"
 	"github.com/capbroker/capbroker/internal/text"
@@ -35,10 +37,13 @@ func (b *Broker) Compose(ctx context.Context, intent Intent) (*IntentResult, err
 		if len(step.entry.Effects) == 0 {
 			calls[i].Grants = authority.Grants{} // it has no use for them
 		}
+		if limits := &calls[i].Limits; strings.HasPrefix(binder.Normalize(step.entry.Locator), "native:") {
+			limits.MemoryBytes, limits.Pids, limits.CPUs = 0, 0, 0 // these bound outside code, and it runs none
+		}
 	}
 	calls[0].Input, _ = chain.Input(0, nil)
-	if b.authorizeChain(ctx, intent, calls, result); result.Result == nil {
-		b.runChain(ctx, chain, calls, result)
+	if plans := b.authorizeChain(ctx, intent, calls, result); result.Result == nil {
+		b.runChain(ctx, chain, calls, plans, result)
 	}
 	if result.Error != nil {
 		return result, result.Error
@@ -70,13 +75,17 @@ func (b *Broker) chain(ctx context.Context, intent Intent, result *IntentResult)
 	return chain, nil
 }
 
-func (b *Broker) runChain(ctx context.Context, chain *compose.Chain, calls []Call, result *IntentResult) {
+func (b *Broker) runChain(ctx context.Context, chain *compose.Chain, calls []Call, plans []*Plan, result *IntentResult) {
 	var stdout, stderr []byte
 	var value json.RawMessage
 	for i, call := range calls {
 		var err error
 		if call.Input, err = chain.Input(i, value); err != nil {
 			result.Result = Unstarted(err)
+			break
+		}
+		if call, err = b.registry.Hold(plans[i], call); err != nil {
+			result.conclude(i, b.refuseStep(plans[i], err))
 			break
 		}
 		ran, err := b.Run(ctx, call)

@@ -3,7 +3,6 @@ package broker
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
@@ -13,8 +12,8 @@ import (
 type ChainApprover func(ctx context.Context, plans []*Plan) (*receipts.Approval, error)
 
 // authorizeChain gives the result a Result only if a step would not start. It gives
-// each call the approval that was asked for on its behalf.
-func (b *Broker) authorizeChain(ctx context.Context, intent Intent, calls []Call, result *IntentResult) {
+// each call the approval that was asked for on its behalf, and returns the plans.
+func (b *Broker) authorizeChain(ctx context.Context, intent Intent, calls []Call, result *IntentResult) []*Plan {
 	plans := make([]*Plan, len(calls))
 	var unapproved []int
 	for i, call := range calls {
@@ -26,10 +25,9 @@ func (b *Broker) authorizeChain(ctx context.Context, intent Intent, calls []Call
 			unapproved = append(unapproved, i)
 		} else if err != nil {
 			result.conclude(i, b.refuseStep(plans[i], err))
-			return
+			return nil
 		}
-		// What was planned is what runs.
-		calls[i].Refresh, calls[i].Approver = false, nil
+		calls[i].Approver = nil
 	}
 	if intent.Call.Planned != nil {
 		intent.Call.Planned()
@@ -49,13 +47,9 @@ func (b *Broker) authorizeChain(ctx context.Context, intent Intent, calls []Call
 			}
 			continue
 		}
-		calls[i].Approver = func(_ context.Context, now *Plan) (*receipts.Approval, error) {
-			if now.BindingDigest != plans[i].BindingDigest || !slices.Equal(now.ApprovalReasons, plans[i].ApprovalReasons) {
-				return nil, nil
-			}
-			return plans[i].Approval, nil
-		}
+		calls[i].Approver = plans[i].Reapprove
 	}
+	return plans
 }
 
 // planStep is Plan, failing for any obstacle but the want of approval. A later step's input is yet to come.

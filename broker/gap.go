@@ -47,7 +47,7 @@ func (b *Broker) Gap(ctx context.Context, query GapQuery) (*gap.Gap, error) {
 		switch {
 		case chained.Gap != nil:
 			attempts = chained.Gap.Evidence.CompositionAttempts
-		case fault.Is(err, compose.Incompatible):
+		case fault.Is(err, fault.Incompatible):
 			attempts = []string{err.Error()}
 		case err != nil:
 			return nil, err

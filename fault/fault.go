@@ -28,6 +28,7 @@ const (
 	PolicyDenied     Code = "policy_denied"     // no approval can allow the call
 	BadSignature     Code = "bad_signature"     // content has a signature that does not verify
 	Conflict         Code = "conflict"          // the request contradicts an earlier one
+	Incompatible     Code = "incompatible"      // one step's output cannot be the next one's input
 	Backend          Code = "backend"           // no sandbox could be made
 	Cancelled        Code = "cancelled"         // the caller gave up
 	Internal         Code = "internal"          // anything unclassified

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
@@ -119,6 +121,52 @@ func (r *Registry) Authorize(ctx context.Context, p *Plan, approver Approver, pa
 	}
 	p.Approval, err = r.approval(ctx, &trial, r.OpenLedger)
 	return err
+}
+
+// Hold ties a call at its turn to its rehearsal: to the same content, and to the
+// same files, wherever its paths lead by now.
+func (r *Registry) Hold(p *Plan, call Call) (Call, error) {
+	now, _ := resolveGrants(call.Grants, p.Binding.Workload.Kind, r.config.Home)
+	then, reached := hostPaths(p.Grants), hostPaths(now)
+	if len(then) != len(reached) {
+		return call, fault.New(fault.PolicyDenied, "its grants are not those that were authorized")
+	}
+	for i := range then {
+		if then[i] != reached[i] {
+			return call, Moved(then[i], reached[i])
+		}
+	}
+	call.Grants.Mounts, call.Grants.Secrets = now.Mounts, now.Secrets
+	if call.Refresh = false; p.Binding.Workload.Kind != workload.Builtin {
+		call.Pins, call.Locked = Pins(p.Binding), true
+	}
+	return call, nil
+}
+
+func hostPaths(grants authority.Grants) (paths []string) {
+	for _, mount := range grants.Mounts {
+		paths = append(paths, mount.Host)
+	}
+	for _, secret := range grants.Secrets {
+		paths = append(paths, secret.Source)
+	}
+	return paths
+}
+
+// Moved refuses a path that leads elsewhere than when it was authorized.
+func Moved(authorized, now string) error {
+	return fault.New(fault.PolicyDenied, "%s was authorized, but its path now leads to %.200s", authorized, now).
+		WithHint("a link was made or changed after the run began; if that is meant, name the file that it leads to")
+}
+
+// Reapprove is an Approver that repeats what Authorize was given, but only for the
+// binding, the grants and the reasons that were shown.
+func (p *Plan) Reapprove(_ context.Context, now *Plan) (*receipts.Approval, error) {
+	unseen := func(reason string) bool { return !slices.Contains(p.ApprovalReasons, reason) }
+	if now.BindingDigest != p.BindingDigest || !reflect.DeepEqual(now.Grants, p.Grants) || slices.ContainsFunc(now.ApprovalReasons, unseen) {
+		return nil, nil
+	}
+	return p.Approval, nil
 }
 
 // Refuse records that a rehearsed call will not be made. If it only lacks approval,

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
-	"github.com/capbroker/capbroker/workload"
 )
 
 // bind pins every step, and judges it by what it really is. A compiled plan gives
@@ -41,7 +39,8 @@ func (r *run) bind(ctx context.Context, compiled *Compiled) {
 }
 
 // authorize finds an approval for each step that needs one, and spends none.
-func (r *run) authorize(ctx context.Context) (approver broker.Approver) {
+func (r *run) authorize(ctx context.Context) {
+	var approver broker.Approver
 	lacking := map[*step]error{}
 	var shown []StepPlan
 	for _, s := range r.steps {
@@ -60,7 +59,6 @@ func (r *run) authorize(ctx context.Context) (approver broker.Approver) {
 		}
 		r.obstruct(s, s.Line, err)
 	}
-	return approver
 }
 
 // refuse gives each bound step that stands in the way its receipt.
@@ -95,6 +93,9 @@ func (r *run) refuseStep(s *step) (result StepResult, err error) {
 		if result.Error.Hint = fmt.Sprintf("have it approved with `%s`", command); s.plan.Actor == r.parts.LocalUser && !r.Approve {
 			result.Error.Hint = fmt.Sprintf("review it with `cap capability plan` and add --approve, or run `%s` first", command)
 		}
+		if r.DryRun {
+			result.Error.Hint += "; an approved dry run still writes nothing"
+		}
 		if i := slices.IndexFunc(r.problems, func(p Problem) bool { return p.Step == s.number }); i >= 0 {
 			r.problems[i].Error = result.Error
 		}
@@ -102,9 +103,17 @@ func (r *run) refuseStep(s *step) (result StepResult, err error) {
 	return result, nil
 }
 
-// pin holds a step at its turn to the content that was authorized.
-func (s *step) pin() {
-	if s.call.Refresh = false; s.plan.Binding.Workload.Kind != workload.Builtin {
-		s.call.Pins, s.call.Locked = registry.Pins(s.plan.Binding), true
+// hold gives a step's call at its turn, tied to what was authorized.
+func (r *run) hold(s *step) (broker.Call, error) {
+	if s.obstacle != nil {
+		return s.call, s.obstacle
 	}
+	if s.verb != nil {
+		// Its file is held by access.since. The grant widens if an earlier step removed that file.
+		s.plan.Grants.Mounts = s.call.Grants.Mounts
+	}
+	if s.prompted {
+		s.call.Approver = s.plan.Reapprove
+	}
+	return r.parts.Registry.Hold(s.plan, s.call)
 }

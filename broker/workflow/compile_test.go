@@ -17,10 +17,10 @@ func (p project) compile(request workflow.Request) *workflow.Compiled {
 	return made.Plan
 }
 
-func (p project) apply(plan *workflow.Compiled, want string) {
+func (p project) apply(plan *workflow.Compiled, want string) *workflow.Result {
 	p.Helper()
 	result, _ := p.Apply(p.Context(), workflow.ApplyRequest{Plan: plan, Caller: workflow.Caller{Approve: true}})
-	p.ended(result, want)
+	return p.ended(result, want)
 }
 
 func TestApplyRunsExactlyThePlan(t *testing.T) {

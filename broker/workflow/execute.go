@@ -107,8 +107,8 @@ func (r *run) execute(ctx context.Context, compiled *Compiled) *Result {
 	}
 	result.Run = &record
 
-	if approver := r.prepare(ctx, compiled); len(r.problems) == 0 {
-		r.runSteps(ctx, approver, result)
+	if r.prepare(ctx, compiled); len(r.problems) == 0 {
+		r.runSteps(ctx, result)
 	} else {
 		refused, err := r.refuse()
 		result.Steps = append(result.Steps, refused...)
@@ -124,17 +124,16 @@ func (r *run) execute(ctx context.Context, compiled *Compiled) *Result {
 
 // prepare goes no further than the first stage that finds a problem, so nothing is
 // fetched for a workflow that is known to be denied.
-func (r *run) prepare(ctx context.Context, compiled *Compiled) broker.Approver {
+func (r *run) prepare(ctx context.Context, compiled *Compiled) {
 	if len(r.problems) == 0 {
 		r.bind(ctx, compiled)
 	}
 	if r.problems.add(0, 0, ctx.Err()); len(r.problems) == 0 && compiled != nil {
 		r.compare(ctx, compiled)
 	}
-	if len(r.problems) > 0 {
-		return nil
+	if len(r.problems) == 0 {
+		r.authorize(ctx)
 	}
-	return r.authorize(ctx)
 }
 
 func (r *run) start(record receipts.WorkflowRun) (func(receipts.WorkflowEnd) error, error) {
@@ -166,7 +165,7 @@ func (r *Result) end() receipts.WorkflowEnd {
 	return end
 }
 
-func (r *run) runSteps(ctx context.Context, approver broker.Approver, result *Result) {
+func (r *run) runSteps(ctx context.Context, result *Result) {
 	previews := map[string]*string{}
 	// The result holds every step's output, so they share one limit.
 	room := int64(registry.MostHeldBytes)
@@ -184,7 +183,7 @@ func (r *run) runSteps(ctx context.Context, approver broker.Approver, result *Re
 		if s.obstacle == nil {
 			r.confine(s)
 		}
-		done := s.result(r.launch(ctx, s, approver, max(room, 1)))
+		done := s.result(r.launch(ctx, s, max(room, 1)))
 		room -= int64(len(done.Output) + len(done.Stdout) + len(done.StdoutBytes) + len(done.Stderr) + len(done.StderrBytes))
 		if done.Error == nil && s.verb != nil && s.verb.writes && json.Unmarshal(done.Output, &done.File) == nil && done.File.Content != nil {
 			previews[done.File.Path], done.File.Content = done.File.Content, nil
@@ -204,14 +203,10 @@ func (r *run) runSteps(ctx context.Context, approver broker.Approver, result *Re
 	}
 }
 
-func (r *run) launch(ctx context.Context, s *step, approver broker.Approver, room int64) *broker.Result {
-	if s.obstacle != nil {
-		return broker.Unstarted(s.obstacle)
-	}
-	s.pin()
-	call := s.call
-	if s.call = (broker.Call{}); s.prompted {
-		call.Approver = approver
+func (r *run) launch(ctx context.Context, s *step, room int64) *broker.Result {
+	call, err := r.hold(s)
+	if s.call = (broker.Call{}); err != nil {
+		return broker.Unstarted(err)
 	}
 	if call.Stderr = r.Stderr; len(s.wanted) == 0 {
 		call.Stdout = r.Stdout

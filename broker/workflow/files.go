@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/binders/native/files"
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
@@ -130,10 +131,29 @@ func locate(written string) (path, existing string) {
 	return filepath.Join(path, name), existing
 }
 
+// locateGrants names where each file will be, so that one which an earlier step is
+// yet to make is shown and judged in its true place.
+func locateGrants(grants authority.Grants) {
+	for i, granted := range grants.Mounts {
+		if granted.Host != "" {
+			grants.Mounts[i].Host, _ = locate(granted.Host)
+		}
+	}
+	for i, secret := range grants.Secrets {
+		if file, ok := strings.CutPrefix(secret.Source, "file:"); ok {
+			file, _ = locate(file)
+			grants.Secrets[i].Source = "file:" + file
+		}
+	}
+}
+
 func within(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
 
 // since holds a step at its turn to what was authorized for it.
 func (a access) since(authorized access) (access, error) {
+	if authorized.known && a.path != authorized.path {
+		return a, registry.Moved(authorized.path, a.path)
+	}
 	if !authorized.known && !within(a.path, authorized.path) {
 		return a, fault.New(fault.PolicyDenied, "an earlier step's output leads to %.200s, outside %s", a.path, authorized.path).
 			WithHint("an output can only name what is in the folder that is written before it")

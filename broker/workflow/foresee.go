@@ -120,6 +120,7 @@ func (r *run) build(s *step, values *scope, previews map[string]*string) {
 	if s.verb == nil {
 		var failures []wordError
 		call, s.whole, failures = s.command.call(values)
+		locateGrants(call.Grants)
 		for _, failure := range failures {
 			r.obstruct(s, s.lineOf(failure.word), failure.err)
 		}

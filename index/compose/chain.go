@@ -15,9 +15,6 @@ import (
 	"github.com/capbroker/capbroker/index"
 )
 
-// Incompatible is the code of steps that cannot be joined.
-const Incompatible fault.Code = "incompatible"
-
 // Chain is a plan for running contracts in order.
 type Chain struct {
 	Steps []Step
@@ -68,7 +65,7 @@ func Plan(contracts []*index.Contract, input json.RawMessage) (*Chain, error) {
 
 func (c *Chain) incompatible(i int, why error) error {
 	next := c.Steps[i].Contract.ID
-	return fault.New(Incompatible, "step %d (%s) cannot feed step %d (%s): %w", i, c.Steps[i-1].Contract.ID, i+1, next, why).
+	return fault.New(fault.Incompatible, "step %d (%s) cannot feed step %d (%s): %w", i, c.Steps[i-1].Contract.ID, i+1, next, why).
 		WithHint("give the later step's other fields in --input, or put a step between them; `cap index show %s` gives the contract", next)
 }
 
@@ -95,7 +92,7 @@ func (c *Chain) share(input json.RawMessage) (err error) {
 				return fault.New(fault.Usage, "%w", err).WithHint("`cap index show %s` gives the contract", c.Steps[takers[0]].Contract.ID)
 			}
 		default:
-			return fault.New(Incompatible, "the input's %q could be for step %d or step %d", name, takers[0]+1, takers[1]+1).
+			return fault.New(fault.Incompatible, "the input's %q could be for step %d or step %d", name, takers[0]+1, takers[1]+1).
 				WithHint("run those steps apart, or in a workflow")
 		}
 	}

@@ -104,7 +104,7 @@ func TestJoining(t *testing.T) {
 func TestAFieldThatTwoLaterStepsTakeIsRefused(t *testing.T) {
 	later := contract("x/get", object("value", "path"), "")
 	_, err := compose.Plan([]*index.Contract{contract("x/one", object("text"), ""), later, later}, []byte(`{"text":1,"path":2}`))
-	if !fault.Is(err, compose.Incompatible) || !strings.Contains(err.Error(), "step 2 or step 3") {
+	if !fault.Is(err, fault.Incompatible) || !strings.Contains(err.Error(), "step 2 or step 3") {
 		t.Error(err)
 	}
 }
