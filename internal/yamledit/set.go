@@ -1,6 +1,7 @@
 package yamledit
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -115,7 +116,12 @@ func apply(document *yaml.Node, key, value string) (splice func(body string) str
 			return nil, fault.New(fault.Conflict, "cannot set %s: line %d: %w", key, at.Line, err)
 		}
 		if i < 0 {
-			return insert(at, next, names[depth:], scalar(value, nil)), nil
+			// A key of its own replaces the whole of a merged one, which is right only for one value.
+			hidden := merged(at, name, map[*yaml.Node]bool{})
+			if hidden != nil && (depth < len(names)-1 || hidden.Kind != yaml.ScalarNode) {
+				return nil, fault.New(fault.Conflict, "cannot set %s: line %d: %s comes through a merge (<<); set the value at its anchor", key, at.Line, name)
+			}
+			return insert(at, next, names[depth:], scalar(value, hidden)), nil
 		}
 		if i+1 < len(at.Content) {
 			next = at.Content[i+1]
@@ -143,7 +149,7 @@ func child(parent *yaml.Node, name string) (found int, err error) {
 	}
 	found = -1
 	for i := 0; i < len(parent.Content); i += 2 {
-		if key := parent.Content[i]; key.Kind == yaml.ScalarNode && key.Value == name {
+		if key := unaliased(parent.Content[i]); key.Kind == yaml.ScalarNode && key.Value == name {
 			if found >= 0 {
 				return 0, errors.New("the key " + name + " is there twice")
 			}
@@ -151,6 +157,33 @@ func child(parent *yaml.Node, name string) (found int, err error) {
 		}
 	}
 	return found, nil
+}
+
+func unaliased(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+
+// merged gives the value that a mapping, or a list of them, has for a key once merges are followed.
+func merged(node *yaml.Node, name string, seen map[*yaml.Node]bool) *yaml.Node {
+	if node = unaliased(node); seen[node] {
+		return nil
+	}
+	seen[node] = true
+	sources := node.Content
+	if node.Kind == yaml.MappingNode {
+		sources = nil
+		for pair := range slices.Chunk(node.Content, 2) {
+			if pair[0].ShortTag() == "!!merge" {
+				sources = append(sources, pair[1])
+			} else if unaliased(pair[0]).Value == name {
+				return unaliased(pair[1])
+			}
+		}
+	}
+	for _, source := range sources {
+		if value := merged(source, name, seen); value != nil {
+			return value
+		}
+	}
+	return nil
 }
 
 func scalar(value string, old *yaml.Node) *yaml.Node {

@@ -101,3 +101,23 @@ func FuzzSet(f *testing.F) {
 		}
 	})
 }
+
+func TestAMergedKeyIsNeverDropped(t *testing.T) {
+	const bases = "b: &b {db: {host: h}, tag: v1, &k own: 1}\nc: &c {<<: *b}\nloop: &l {<<: *l}\nprod:\n"
+	for _, merge := range []string{"*b", "*c", "[*l, *c]", "{db: [1], tag: v1}"} {
+		saved := bases + "  <<: " + merge + "\n"
+		for _, key := range []string{"prod.db.port", "prod.db", "prod.tag.x"} {
+			if got, err := Set(saved, key, "2"); err == nil || !strings.Contains(err.Error(), "through a merge") {
+				t.Errorf("%s with %s: %v\n%s", key, merge, err, got)
+			}
+		}
+		for key, added := range map[string]string{"prod.tag": "  tag: \"2\"\n", "prod.new": "  new: 2\n"} {
+			if got, err := Set(saved, key, "2"); got != saved+added {
+				t.Errorf("%s with %s: %v\n%s", key, merge, err, got)
+			}
+		}
+	}
+	if got, err := Set(bases+"  *k : {a: 1}\n", "prod.own", "2"); err == nil {
+		t.Error(got)
+	}
+}
