@@ -27,7 +27,7 @@ func ForEntry(call Call, entry index.Entry) Call {
 func (b *Broker) resolveAbility(ctx context.Context, target *Target, entry *index.Entry) (*index.Entry, error) {
 	if entry == nil {
 		if !index.IsRef(target.Locator) {
-			return nil, nil
+			return nil, b.bareName(ctx, *target)
 		}
 		found, err := b.Catalog(ctx, *target).Resolve(target.Locator)
 		if err != nil {

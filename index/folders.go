@@ -32,6 +32,8 @@ type folders struct {
 
 	once sync.Once
 	byID map[string][]manifested
+	// claimed has the error of each id that a refused folder names.
+	claimed map[string]error
 }
 
 type manifested struct {
@@ -92,6 +94,12 @@ func (f *folders) manifests() map[string][]manifested {
 				f.byID[m.ID()] = append(f.byID[m.ID()], manifested{m, dir})
 			}
 		}
+		f.claimed = map[string]error{}
+		for _, dir := range slices.Sorted(maps.Keys(f.refused)) {
+			if id := (abilitydir.Folder{Path: dir}).ClaimedID(); id != "" {
+				f.claimed[id] = f.refused[dir]
+			}
+		}
 	})
 	return f.byID
 }
@@ -101,7 +109,11 @@ func (f *folders) Stamp() string          { return f.stamp }
 func (f *folders) IDs() ([]string, error) { return slices.Sorted(maps.Keys(f.manifests())), nil }
 
 func (f *folders) Lookup(id string) (entries []Entry, _ error) {
-	for _, m := range f.manifests()[id] {
+	sound := f.manifests()[id]
+	if err := f.claimed[id]; err != nil {
+		return nil, err
+	}
+	for _, m := range sound {
 		c, err := ofManifest(m.Manifest, abilitydir.Folder{Path: m.dir})
 		if err != nil {
 			return nil, err
@@ -111,7 +123,7 @@ func (f *folders) Lookup(id string) (entries []Entry, _ error) {
 		}
 		entries = append(entries, Entry{Contract: c, Source: f.origin, Dir: m.dir})
 	}
-	// The id of a malformed folder is unknown, but one of this name was likely meant.
+	// A malformed folder may not tell its id, but one of this name was likely meant.
 	for dir, err := range f.refused {
 		if name := filepath.Base(dir); len(entries) == 0 && (name == path.Base(id) || name == strings.ReplaceAll(id, "/", "-")) {
 			return nil, err
@@ -141,7 +153,7 @@ func (f *folders) Problems() (problems []error) {
 		problems = append(problems, f.refused[dir])
 	}
 	for _, id := range ids {
-		if _, err := f.Lookup(id); err != nil {
+		if _, err := f.Lookup(id); err != nil && f.claimed[id] == nil {
 			problems = append(problems, err)
 		}
 	}

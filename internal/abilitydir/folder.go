@@ -58,18 +58,31 @@ func (f Folder) with(use func(fs.FS) error) error {
 	return fault.New(code, "%s: %w", f.Path, err).WithHint("correct the ability's folder; `cap index --help` shows a %s", ManifestName)
 }
 
+func (f Folder) defaultType() string {
+	if parent := filepath.Dir(f.Path); filepath.Base(filepath.Dir(parent)) == "capabilities" {
+		return filepath.Base(parent)
+	}
+	return ""
+}
+
+// ClaimedID is the id that a malformed folder was meant to have, or empty if it names none.
+func (f Folder) ClaimedID() (id string) {
+	_ = f.with(func(files fs.FS) error { // Manifest reports what is wrong
+		saved, _, err := readFile(files, ManifestName, mostManifestBytes, mostManifestBytes)
+		id = claimedID(saved, f.defaultType())
+		return err
+	})
+	return id
+}
+
 // Manifest reads the capability.yaml.
 func (f Folder) Manifest() (m *Manifest, err error) {
-	var defaultType string
-	if parent := filepath.Dir(f.Path); filepath.Base(filepath.Dir(parent)) == "capabilities" {
-		defaultType = filepath.Base(parent)
-	}
 	err = f.with(func(files fs.FS) error {
 		saved, _, err := readFile(files, ManifestName, mostManifestBytes, mostManifestBytes)
 		if err != nil {
 			return err
 		}
-		if m, err = Parse(saved, defaultType); err != nil {
+		if m, err = Parse(saved, f.defaultType()); err != nil {
 			return fmt.Errorf("%s: %w", ManifestName, err)
 		}
 		return nil

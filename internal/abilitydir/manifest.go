@@ -1,6 +1,10 @@
 package abilitydir
 
 import (
+	"fmt"
+	"maps"
+	"slices"
+
 	"github.com/opencontainers/go-digest"
 	"go.yaml.in/yaml/v3"
 
@@ -20,7 +24,7 @@ const ManifestName = "capability.yaml"
 //	  - {name: markdown, type: string, required: true}
 //	  - {name: flavor, type: string, default: html, schema: {enum: [html, xhtml]}}
 //	outputs:
-//	  - {name: html, type: string, required: true}
+//	  - {name: html, type: string}
 //	behavior: {deterministic: true, idempotent: true}
 //	examples:
 //	  - {input: {markdown: "# Hi"}, output: {html: "<h1>Hi</h1>"}}
@@ -35,10 +39,10 @@ type Manifest struct {
 	Author      string
 	Tags        []string
 	// Inputs are the fields of the input object. It can have no others.
-	Inputs []Field
+	Inputs Fields
 	// Outputs are the fields of the output object. An output that is not an object
 	// is described by Returns instead, which has no name.
-	Outputs []Field
+	Outputs Fields
 	Returns *Field
 	// Effects need not list authority.Opaque for the folder's own code.
 	Effects  []authority.Effect
@@ -57,12 +61,44 @@ type Example struct{ Input, Output yaml.Node }
 type Field struct {
 	Name string
 	// Type is string, number, integer, boolean, array, object or any (the default).
-	Type        string
-	Required    bool
+	Type string
+	// Required is by default false for an input, and true for an output.
+	Required    *bool
 	Description string
 	Default     yaml.Node
 	// Schema holds further JSON Schema keywords, such as enum, items or minimum.
 	Schema yaml.Node
+}
+
+// Fields are written as a list or, as in a workflow, as a mapping by name.
+type Fields []Field
+
+// UnmarshalYAML has the form that keeps the decoder's check for unknown keys.
+func (f *Fields) UnmarshalYAML(decode func(any) error) error {
+	var written shape
+	if err := decode(&written); err != nil || yaml.Kind(written) != yaml.MappingNode {
+		return decode((*[]Field)(f))
+	}
+	var byName map[string]Field
+	if err := decode(&byName); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		field := byName[name]
+		if field.Name != "" && field.Name != name {
+			return fmt.Errorf("the field %q is also named %q", name, field.Name)
+		}
+		field.Name = name
+		*f = append(*f, field)
+	}
+	return nil
+}
+
+type shape yaml.Kind
+
+func (s *shape) UnmarshalYAML(node *yaml.Node) error {
+	*s = shape(node.Kind)
+	return nil
 }
 
 // Run is what runs an ability: Python, an executor, or an artifact of its own.

@@ -25,6 +25,27 @@ func (m *Manifest) ID() string {
 
 func word(s string) string { return strings.ToLower(strings.Join(strings.Fields(s), "-")) }
 
+func typeOr(written, defaultType string) string { return word(cmp.Or(written, defaultType, "skill")) }
+
+// claimedID reads only the name and the type, line by line if the whole is not YAML.
+func claimedID(saved []byte, defaultType string) string {
+	if decoded, err := text.Decode(saved); err == nil {
+		saved = decoded
+	}
+	var claim struct{ Name, Type string }
+	if yaml.Unmarshal(saved, &claim) != nil && claim.Name == "" {
+		for line := range bytes.Lines(saved) {
+			if bytes.HasPrefix(line, []byte("name")) || bytes.HasPrefix(line, []byte("type")) {
+				_ = yaml.Unmarshal(line, &claim) // a broken line claims nothing
+			}
+		}
+	}
+	if claim.Name == "" {
+		return ""
+	}
+	return (&Manifest{Name: claim.Name, Type: typeOr(claim.Type, defaultType)}).ID()
+}
+
 // Parse reads a manifest, and fills in its defaults. It has defaultType if it names none.
 func Parse(saved []byte, defaultType string) (*Manifest, error) {
 	document, err := text.Decode(saved)
@@ -45,7 +66,7 @@ func Parse(saved []byte, defaultType string) (*Manifest, error) {
 	if err := decoder.Decode(&more); more != nil || err != nil && !errors.Is(err, io.EOF) {
 		return nil, errors.New("it holds more than one YAML document")
 	}
-	m.Type, m.Description = word(cmp.Or(m.Type, defaultType, "skill")), strings.TrimSpace(m.Description)
+	m.Type, m.Description = typeOr(m.Type, defaultType), strings.TrimSpace(m.Description)
 	m.Version = strings.TrimPrefix(strings.TrimSpace(cmp.Or(m.Version, "0")), "v")
 	m.Version += strings.Repeat(".0", max(0, 2-strings.Count(m.Version, ".")))
 	m.Run.Stdio = word(m.Run.Stdio)

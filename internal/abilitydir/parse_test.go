@@ -38,13 +38,25 @@ func TestValuesKeepTheirSpelling(t *testing.T) {
 	}
 }
 
+func TestFieldsByNameAndWhatIsRequired(t *testing.T) {
+	m, input, err := schemas("name: a\ninputs: {x: {required: true}, y: }\noutputs: [{name: kept}, {name: spare, required: false}]")
+	must(t, err)
+	_, output, err := m.Schemas()
+	must(t, err)
+	if !strings.Contains(input, `{"x":{},"y":{}},"required":["x"]`) || !strings.Contains(string(output), `"required":["kept"]`) {
+		t.Error(input, string(output))
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "empty",
 		"name: a\ninputs: [{name: x, type: integer, default: '2'}]": "line 2: the default is not",
 		"name: a\n---\nname: b":                                  "more than one",
 		"name: a\ninputs:\n- needed: true":                       "line 3: field needed",
-		"name: a\ninputs: {text: string}":                        "line 2: found a mapping in place of a list",
+		"name: a\ninputs: {text: string}":                        "line 2: found the text `string` in place of a mapping",
+		"name: a\ninputs: {x: {needed: true}}":                   "line 2: field needed",
+		"name: a\ninputs: {x: {name: y}}":                        "also named",
 		"name: a\ninputs: [{name: x, type: str}]":                `x: the type "str"`,
 		"name: a\ninputs: [{name: x}, {name: x}]":                "a name of its own",
 		"name: a\ninputs: [{name: x, default: 0x1f}]":            "not a JSON number",

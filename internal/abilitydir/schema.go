@@ -13,7 +13,7 @@ import (
 
 // Schemas are the JSON Schemas of the input and, if it is described, the output.
 func (m *Manifest) Schemas() (input, output json.RawMessage, err error) {
-	in, err := objectSchema(m.Inputs)
+	in, err := objectSchema(m.Inputs, false)
 	if err != nil {
 		return nil, nil, fmt.Errorf("inputs: %w", err)
 	}
@@ -21,7 +21,7 @@ func (m *Manifest) Schemas() (input, output json.RawMessage, err error) {
 	if input, err = encode(in); err != nil || m.Returns == nil && len(m.Outputs) == 0 {
 		return input, nil, err
 	}
-	out, err := objectSchema(m.Outputs)
+	out, err := objectSchema(m.Outputs, true)
 	if m.Returns != nil {
 		out, err = m.Returns.schema()
 	}
@@ -32,7 +32,7 @@ func (m *Manifest) Schemas() (input, output json.RawMessage, err error) {
 	return input, output, err
 }
 
-func objectSchema(fields []Field) (map[string]any, error) {
+func objectSchema(fields []Field, requiredByDefault bool) (map[string]any, error) {
 	properties, required := map[string]any{}, []string{}
 	for _, field := range fields {
 		if _, twice := properties[field.Name]; twice || field.Name == "" {
@@ -43,7 +43,7 @@ func objectSchema(fields []Field) (map[string]any, error) {
 			return nil, fmt.Errorf("%s: %w", field.Name, err)
 		}
 		properties[field.Name] = schema
-		if field.Required {
+		if *cmp.Or(field.Required, &requiredByDefault) {
 			required = append(required, field.Name)
 		}
 	}

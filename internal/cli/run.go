@@ -36,6 +36,9 @@ func (a *app) runCommand() *cobra.Command {
 		call.Stdin = guestStdin()
 		if a.out.format == formatText {
 			call.Stdout, call.Stderr = os.Stdout, os.Stderr
+			if source, hidden := b.Hidden(command.Context(), call.Locator); hidden {
+				a.out.note("%s is this project's own, and hides the %s one", call.Locator, source.Kind)
+			}
 		}
 		if a.canAsk() {
 			call.Approver = a.prompt

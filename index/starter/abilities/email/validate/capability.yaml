@@ -14,9 +14,11 @@ outputs:
     description: Whether the form is right.
   - name: normalized
     type: string
+    required: false
     description: A valid address, with its domain in lower case.
   - name: reason
     type: string
+    required: false
     description: What is wrong, if anything is.
 behavior: {deterministic: true, idempotent: true}
 examples:
