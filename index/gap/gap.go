@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -107,6 +109,39 @@ func (r Required) Check() error {
 
 // Encode gives the document as it is saved.
 func (g *Gap) Encode() ([]byte, error) { return indented(g) }
+
+// WriteFile saves the gap. It replaces only a gap for the same request.
+func (g *Gap) WriteFile(path string) error {
+	document, err := g.Encode()
+	if err != nil {
+		return err
+	}
+	mode := os.O_EXCL
+	if g.isSavedAt(path) {
+		mode = os.O_TRUNC
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return fault.New(fault.Conflict, "%s exists, and is not a gap for this request", path).WithHint("choose another name, or remove it")
+	}
+	if err == nil {
+		_, err = file.Write(document)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return fault.New(fault.Usage, "cannot save the gap: %w", err).WithHint("name a file in a folder that exists")
+	}
+	return nil
+}
+
+func (g *Gap) isSavedAt(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > MostBytes {
+		return false
+	}
+	saved, _ := os.ReadFile(path) // what cannot be read does not parse
+	there, err := Parse(saved)
+	return err == nil && there.Intent == g.Intent
+}
 
 func indented(value any) ([]byte, error) {
 	var encoded bytes.Buffer

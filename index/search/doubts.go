@@ -22,6 +22,8 @@ func (j judgement) doubts() []string {
 		} else if !h.Generic && (h.sure == 0 || h.sure&inGist == 0 && (len(specific) == 0 || h.Side != 0)) {
 			// A passing mention does not meet the first word, which is most often the verb, or either end of a conversion.
 			unmet = append(unmet, h.Word)
+		} else if h.Stored() && h.sure&(inGist|inFields) == 0 {
+			unmet = append(unmet, h.Word)
 		}
 		if !h.Generic {
 			specific = append(specific, h)

@@ -45,10 +45,12 @@ func TestChoose(t *testing.T) {
 	for want, requests := range map[string][]string{
 		"yaml/to-json": {"YAML to JSON", "json from yaml", "yml -> json", "I need to convert my YAML into JSON", "parse yaml", "yaml/to-json", " yaml/to-json@1.0.0 "},
 		"json/to-yaml": {"JSON to YAML", "YAML from JSON"},
+		"pdf/to-text":  {"extract the text of a PDF file"},
 		"unit/convert": {"convert miles to km"},
 		"python/lint":  {"lint Python without running it"},
 		"": {
 			"text/slugfy", "text/slugs", "text/slugify@9.0.0", "slugfy text", "unslugify text", "the", "text", "json", "convert",
+			"sha256 of a file", "convert a YAML file to JSON", "slugify the text in this file", "slugify text and save it",
 			"yaml json", "extract text", "text to markdown", "image to text", "transliterate latin to cyrillic",
 			"don't normalize text", "normalize text but not whitespace", "lint Python and run it",
 			"create a table in SQL", "change the title of a PDF", "remove text from HTML", "write a SQL query",

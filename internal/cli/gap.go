@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,10 +30,10 @@ func (a *app) gapCommand() *cobra.Command {
 			}
 			document, err := missing.Encode()
 			if err == nil && out != "" {
-				err = os.WriteFile(out, document, 0o644)
+				err = missing.WriteFile(out)
 			}
 			if err != nil {
-				return fault.New(fault.Usage, "cannot save the gap: %w", err).WithHint("give --out a file in a folder that exists")
+				return err
 			}
 			a.out.show(missing, func() {
 				if out != "" {

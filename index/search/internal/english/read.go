@@ -68,6 +68,10 @@ func takesTo(verb string) bool {
 	return slices.Contains([]string{"add", "append", "apply", "attach", "compare", "subtract"}, verb)
 }
 
+// Stored reports a generic word that still says where the data is or must go. An
+// ability that knows nothing of files would take a file's name for the data itself.
+func (t Term) Stored() bool { return t.Stem == "file" || t.Stem == "save" }
+
 // Inspects reports whether a description opens with a verb that only looks at its input.
 func Inspects(description string) bool {
 	verb, _, _ := strings.Cut(description, " ")
