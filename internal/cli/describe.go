@@ -90,6 +90,9 @@ func writeReceipt(out io.Writer, entry *ledger.Entry) {
 	}
 	t.field("run", r.RunID)
 	t.field("thread", r.ThreadID)
+	if r.Ability != nil {
+		t.field("ability", fmt.Sprintf("%s@%s, contract %s", r.Ability.ID, r.Ability.Version, r.Ability.Digest))
+	}
 	t.field("locator", r.Locator)
 	t.field("resolved", moment(r.ResolvedAt))
 	t.field("artifact", r.ImmutableArtifact)
@@ -116,6 +119,7 @@ func writeReceipt(out io.Writer, entry *ledger.Entry) {
 		t.field("refused", fmt.Sprint(r.Observed.HostsOmitted, " more attempts"))
 	}
 	t.field("sandbox", r.Isolation)
+	t.field("standby", r.Standby)
 	t.field("controls", controls(r.Controls)...)
 	if r.Usage != nil {
 		t.field("usage", usage(*r.Usage))
