@@ -3,7 +3,6 @@ package main
 import (
 	"crypto/sha256"
 	"fmt"
-	"time"
 )
 
 const (
@@ -36,7 +35,6 @@ func cases() []benchCase {
 		name: "api-apart", what: "`broker.Run` of busybox `echo`, 100 ms apart", peer: "bubblewrap",
 		turns: 50, want: greeting,
 		sides: func(s *stage) (side, side) {
-			pause := func() error { time.Sleep(100 * time.Millisecond); return nil }
 			return s.brokerEcho().after(pause), s.bubblewrapEcho().after(pause)
 		},
 	}, {
@@ -76,7 +74,7 @@ func cases() []benchCase {
 			return s.pipeZeros(`"$@" | wc -c`, s.cap, "run", "oci:"+s.busybox(), "--approve", "--", "cat"),
 				s.pipeZeros("sha256sum").printing(sumOfZeros())
 		},
-	}}, findCases()...)
+	}}, append(findCases(), servedCases()...)...)
 }
 
 // pipeZeros feeds a shell pipeline, which has args as its "$@".

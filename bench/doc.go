@@ -1,4 +1,4 @@
-// Bench times cap against its peers, and prints a Markdown table of medians.
+// Bench times cap against its peers, and prints a Markdown table of medians and 99th percentiles.
 //
 //	go run ./bench                  every case
 //	go run ./bench -list            the names of the cases

@@ -40,11 +40,11 @@ func (s side) printing(want string) side {
 	return s
 }
 
-// measure returns the median time of each side.
-func (c benchCase) measure(s *stage) (ours, theirs time.Duration, err error) {
+// measure returns every time of each side.
+func (c benchCase) measure(s *stage) (ours, theirs []time.Duration, err error) {
 	var sides [2]side
 	if sides[0], sides[1] = c.sides(s); s.err != nil {
-		return 0, 0, s.err
+		return nil, nil, s.err
 	}
 	var times [2][]time.Duration
 	for turn := range c.turns + 1 {
@@ -52,7 +52,7 @@ func (c benchCase) measure(s *stage) (ours, theirs time.Duration, err error) {
 			for range max(c.burst, 1) {
 				took, err := side.time(c.want)
 				if err != nil {
-					return 0, 0, fmt.Errorf("%s: %w", [...]string{"cap", c.peer}[i], err)
+					return nil, nil, fmt.Errorf("%s: %w", [...]string{"cap", c.peer}[i], err)
 				}
 				if turn > 0 {
 					times[i] = append(times[i], took)
@@ -60,7 +60,7 @@ func (c benchCase) measure(s *stage) (ours, theirs time.Duration, err error) {
 			}
 		}
 	}
-	return median(times[0]), median(times[1]), nil
+	return times[0], times[1], nil
 }
 
 func (s side) time(want string) (time.Duration, error) {
@@ -83,12 +83,21 @@ func median(times []time.Duration) time.Duration {
 	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
 }
 
-const tableHead = `| Case | cap (ms) | Peer | Peer (ms) | Ratio | Target | Runs |
-|---|--:|---|--:|--:|---|--:|
+// percentile99 is by nearest rank, so of under 100 times it is the longest.
+func percentile99(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return times[len(times)-1-len(times)/100]
+}
+
+const tableHead = `| Case | cap (ms) | p99 | Peer | Peer (ms) | p99 | Ratio | Target | Runs |
+|---|--:|--:|---|--:|--:|--:|---|--:|
 `
 
-func (c benchCase) row(ours, theirs time.Duration) string {
-	ratio := ours.Seconds() / theirs.Seconds()
+func (c benchCase) row(ours, theirs []time.Duration) string {
+	ratio := median(ours).Seconds() / median(theirs).Seconds()
+	cells := func(times []time.Duration) string {
+		return fmt.Sprintf("%.1f | %.1f", median(times).Seconds()*1000, percentile99(times).Seconds()*1000)
+	}
 	verdict := func(bound float64) string {
 		if ratio <= bound {
 			return fmt.Sprintf("%.2g met", bound)
@@ -102,6 +111,6 @@ func (c benchCase) row(ours, theirs time.Duration) string {
 	if c.goal > 0 {
 		target += "; goal " + verdict(c.goal)
 	}
-	return fmt.Sprintf("| %s | %.1f | %s | %.1f | %.3f | %s | %d |",
-		c.what, ours.Seconds()*1000, c.peer, theirs.Seconds()*1000, ratio, target, c.turns*max(c.burst, 1))
+	return fmt.Sprintf("| %s | %s | %s | %s | %.3f | %s | %d |",
+		c.what, cells(ours), c.peer, cells(theirs), ratio, target, c.turns*max(c.burst, 1))
 }

@@ -23,7 +23,7 @@ func TestSidesTakeTurnsAndEveryOutputIsChecked(t *testing.T) {
 
 func TestRowJudgesTheRatioOfMedians(t *testing.T) {
 	c := benchCase{target: 0.1, goal: 1.0 / 12, turns: 4}
-	row := c.row(median([]time.Duration{900, 8, 1, 10}), median([]time.Duration{100, 999, 1}))
+	row := c.row([]time.Duration{900, 8, 1, 10}, []time.Duration{100, 999, 1})
 	if want := "| 0.090 | 0.1 met; goal 0.083 **missed** | 4 |"; !strings.HasSuffix(row, want) {
 		t.Errorf("the row is %q, want it to end in %q", row, want)
 	}

@@ -32,8 +32,10 @@ type Keeper struct {
 	// LocalUser is the name that policy trusts, and so no token may have.
 	LocalUser string
 
+	// Checks take turns, or a burst of requests would open a connection to the log each.
+	mu sync.Mutex
 	// signed has the tokens whose records have been authenticated, by id.
-	signed sync.Map
+	signed map[string]*receipts.Token
 }
 
 // Created is a new token with its secret, which cannot be had again.
@@ -68,6 +70,8 @@ func (k *Keeper) Create(name, role string, lasts time.Duration) (*Created, error
 
 // Check returns the active token that has this secret, or a fault.Unauthorized.
 func (k *Keeper) Check(secret string) (*receipts.Token, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	token, err := k.find(secret)
 	if err != nil {
 		return nil, err
@@ -95,12 +99,14 @@ func (k *Keeper) find(secret string) (*receipts.Token, error) {
 	if !ours || len(id) != idLength {
 		return nil, nil
 	}
-	if token, ok := k.signed.Load(id); ok {
-		return token.(*receipts.Token), nil
+	if token, ok := k.signed[id]; ok {
+		return token, nil
+	} else if k.signed == nil {
+		k.signed = map[string]*receipts.Token{}
 	}
 	token, err := k.Log.Token(id)
 	if token != nil {
-		k.signed.Store(token.ID, token)
+		k.signed[id] = token
 	}
 	return token, err
 }

@@ -23,7 +23,10 @@ func openDatabase(path, options string) *sql.DB {
 	// Where there is no fdatasync, this fails and SQLite keeps to fsync.
 	_, _ = sqlite.Fdatasync(true)
 	address := url.URL{Scheme: "file", Path: path, RawQuery: options + "&_txlock=immediate&_error_rc=1"}
-	return sql.OpenDB(connector(address.String()))
+	db := sql.OpenDB(connector(address.String()))
+	// A server's calls read at once, and connecting costs far more than a read.
+	db.SetMaxIdleConns(16)
+	return db
 }
 
 // connector is the address of a database.

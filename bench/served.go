@@ -1,0 +1,129 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/capbroker/capbroker/broker/ops"
+	"github.com/capbroker/capbroker/client"
+	"github.com/capbroker/capbroker/e2e/lab"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/policy"
+)
+
+// A saturated turn is this many runs, so its rate a second is a million over its milliseconds.
+const saturatedRuns, saturatingClients = 1000, 16
+
+func pause() error {
+	time.Sleep(100 * time.Millisecond)
+	return nil
+}
+
+func servedCases() []benchCase {
+	apart := func(name, what, peer string, target float64, want string, sides func(*stage) (side, side)) benchCase {
+		return benchCase{
+			name: "served-" + name, what: "`cap serve`, 100 ms apart: " + what, peer: peer, target: target, turns: 200, want: want,
+			sides: func(s *stage) (side, side) {
+				ours, theirs := sides(s)
+				return ours.after(pause), theirs.after(pause)
+			},
+		}
+	}
+	python := func(c pythonCall, target float64, want string) benchCase {
+		return apart(c.project, "`"+c.project+"."+c.function+"`", "Python, unconfined", target, want,
+			func(s *stage) (side, side) { return s.servedCall(c), s.plainCall(c) })
+	}
+	return []benchCase{
+		apart("echo", "busybox `echo`", "bubblewrap", 0.5, greeting,
+			func(s *stage) (side, side) { return s.servedEcho("oci:" + s.busybox()), s.bubblewrapEcho() }),
+		python(camelize(), 0.2, "HelloWorld"),
+		python(pythonCall{"numpy", "float64", "42.5"}, 0.05, "42.5"),
+		apart("wasm", "a small WASM module", "bubblewrap", 0.3, greeting,
+			func(s *stage) (side, side) { return s.servedEcho("wasm:" + s.module()), s.bubblewrapEcho() }),
+		{
+			name: "served-saturated", what: "`cap serve`, saturated: 1,000 busybox `echo`s from 16 clients", peer: "two bubblewrap loops",
+			target: 1, turns: 5, want: greeting,
+			sides: func(s *stage) (side, side) {
+				return s.servedEcho("oci:" + s.busybox()).shared(saturatingClients), s.bubblewrapEcho().shared(2)
+			},
+		},
+	}
+}
+
+// shared spreads saturatedRuns over parallel loops.
+func (s side) shared(loops int) side {
+	return side{run: func() (string, error) {
+		var started atomic.Int64
+		var running sync.WaitGroup
+		errs := make([]error, loops)
+		for i := range loops {
+			running.Go(func() {
+				for errs[i] == nil && started.Add(1) <= saturatedRuns {
+					_, errs[i] = s.time(greeting)
+				}
+			})
+		}
+		running.Wait()
+		return greeting, errors.Join(errs...)
+	}}
+}
+
+func (s *stage) servedEcho(locator string) side {
+	request := ops.ExecuteRequest{Args: []string{"echo", greeting}}
+	request.Locator = locator
+	return s.served(request)
+}
+
+func (s *stage) servedCall(c pythonCall) side {
+	var request ops.ExecuteRequest
+	request.Locator, request.Symbol, request.Input = "pypi:"+c.project, c.project+"."+c.function, fmt.Appendf(nil, "[%q]", c.argument)
+	return s.served(request, "--index-url", s.indexOf(c.project), "--python", s.python())
+}
+
+// plainCall starts the same interpreter on the same wheels, installed and compiled.
+func (s *stage) plainCall(c pythonCall) side {
+	site := s.folder("site/" + c.project)
+	s.keep(s.command(s.python(), "-m", "pip", "install", "--no-index", "--find-links", s.path("wheels/"+c.project), "--target", site, c.project).run())
+	return s.command(s.python(), "-S", "-c", fmt.Sprintf("import sys; sys.path.append(%q); import %s; print(%[2]s.%s(%q))", site, c.project, c.function, c.argument))
+}
+
+// served makes a call over HTTP to a server of its own, under a standing approval if it needs one.
+func (s *stage) served(request ops.ExecuteRequest, flags ...string) side {
+	home := s.keep(os.MkdirTemp(s.dir, "served"))
+	command := func(args ...string) *exec.Cmd {
+		cmd := exec.Command(s.cap, args...)
+		cmd.Dir, cmd.Env = home, slices.Concat(s.env, []string{"CAP_HOME=" + home})
+		return cmd
+	}
+	source := strings.TrimSuffix(request.Locator[strings.Index(request.Locator, ":")+1:], ":1.36")
+	rule := fmt.Sprintf(`permit (principal, action == Action::"bind", resource) when { resource.name == %q };`, source)
+	s.check(os.WriteFile(home+"/"+policy.FileName, []byte(policy.Default+rule), 0o600))
+	token := s.keep(lab.Output(command("tokens", "create", "bench", "--role", "agent")))
+	server, err := lab.StartServer(command(append([]string{"serve"}, flags...)...))
+	if !s.check(err) {
+		return side{}
+	}
+	s.closers = append(s.closers, func() { _ = server.Stop() })
+	agent := &client.Client{URL: server.URL, Token: token, HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: saturatingClients}}}
+	if refused, err := agent.Execute(s.ctx, request); fault.Is(err, fault.ApprovalRequired) {
+		s.keep(lab.Output(command("approve", refused.Receipt.ID, "--standing", "1h")))
+	}
+	return side{run: func() (string, error) {
+		result, err := agent.Execute(s.ctx, request)
+		if err != nil {
+			return "", err
+		}
+		if request.Symbol != "" {
+			return strings.Trim(string(result.Output), `"`), nil
+		}
+		return strings.TrimSpace(result.Stdout), nil
+	}}
+}
