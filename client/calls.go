@@ -29,23 +29,23 @@ type Call struct {
 
 // Submit starts a call that goes on whatever becomes of this client.
 func (c *Client) Submit(ctx context.Context, request ops.ExecuteRequest) (*Call, error) {
-	return read[Call](c.send(ctx, http.MethodPost, "execute", request, http.Header{"Prefer": {"respond-async"}}))
+	return fetch[Call](ctx, c, http.MethodPost, "execute", request, http.Header{"Prefer": {"respond-async"}})
 }
 
 // Get says how a submitted call stands.
 func (c *Client) Get(ctx context.Context, id string) (*Call, error) {
-	return read[Call](c.send(ctx, http.MethodGet, "calls/"+url.PathEscape(id), nil, nil))
+	return fetch[Call](ctx, c, http.MethodGet, "calls/"+url.PathEscape(id), nil, nil)
 }
 
 // Cancel stops a submitted call, and says how it ended: it may already have completed.
 func (c *Client) Cancel(ctx context.Context, id string) (*Call, error) {
-	return read[Call](c.send(ctx, http.MethodPost, "calls/"+url.PathEscape(id)+"/cancel", nil, nil))
+	return fetch[Call](ctx, c, http.MethodPost, "calls/"+url.PathEscape(id)+"/cancel", nil, nil)
 }
 
 // Wait gives what Execute would have, for a submitted call.
 func (c *Client) Wait(ctx context.Context, id string) (*broker.Result, error) {
 	for {
-		call, err := read[Call](c.send(ctx, http.MethodGet, "calls/"+url.PathEscape(id), nil, http.Header{"Prefer": {"wait=30"}}))
+		call, err := fetch[Call](ctx, c, http.MethodGet, "calls/"+url.PathEscape(id), nil, http.Header{"Prefer": {"wait=30"}})
 		switch {
 		case err != nil:
 			return nil, err

@@ -61,7 +61,7 @@ func (c *Client) Reconcile(ctx context.Context, request ops.ReconcileRequest) (*
 
 // Do makes a request of any operation in ops.Table.
 func Do[Response any](ctx context.Context, c *Client, operation string, request any) (*Response, error) {
-	return read[Response](c.send(ctx, http.MethodPost, operation, request, nil))
+	return fetch[Response](ctx, c, http.MethodPost, operation, request, nil)
 }
 
 func (c *Client) send(ctx context.Context, method, path string, document any, header http.Header) (*http.Response, error) {
@@ -85,11 +85,16 @@ func (c *Client) send(ctx context.Context, method, path string, document any, he
 	return cmp.Or(c.HTTP, http.DefaultClient).Do(request)
 }
 
-func read[Response any](response *http.Response, err error) (*Response, error) {
+func fetch[Response any](ctx context.Context, c *Client, method, path string, document any, header http.Header) (*Response, error) {
+	response, err := c.send(ctx, method, path, document, header)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
+	return read[Response](response)
+}
+
+func read[Response any](response *http.Response) (*Response, error) {
 	body, err := io.ReadAll(response.Body)
 	if err != nil {
 		return nil, err

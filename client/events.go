@@ -36,7 +36,7 @@ func (c *Client) follow(ctx context.Context, from int64, yield func(*Event, erro
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		_, err := read[Event](response, nil)
+		_, err := read[Event](response)
 		return err
 	}
 	const mostEventBytes = 64 << 20

@@ -43,7 +43,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringSliceVar(&o.Hosts, "allow-host", nil, "answer to this host `NAME` too")
 	flags.Var(milliseconds(&o.drainMillis), "drain", "on a signal, cancel the calls that remain after this `DURATION` (default 25s)")
 	flags.StringArrayVar(&o.files, "events-file", nil, "append every event to this `FILE`")
-	flags.StringArrayVar(&o.webhooks, "events-webhook", nil, "post every event to this `URL`")
+	flags.StringArrayVar(&o.webhooks, "events-webhook", nil, "post every event to this `URL`, or to the one in @FILE")
 	flags.StringSliceVar(&o.tools, "tool", nil, "offer the ability with this `ID` as an MCP tool of its own")
 	a.onStdio(command, "", func(service *ops.Service, _ string) error { return a.serve(command, service, o) })
 	flags.Lookup("actor").Hidden = true

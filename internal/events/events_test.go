@@ -97,7 +97,9 @@ func TestWebhookSkipsNothing(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	sink, err := Webhook(strings.Replace(server.URL, "//", "//cap:hush@", 1) + "/hush")
+	file := filepath.Join(t.TempDir(), "url")
+	check(t, os.WriteFile(file, []byte("\ufeff"+strings.Replace(server.URL, "//", "//cap:hush@", 1)+"/hush\r\n"), 0o600))
+	sink, err := Webhook("@" + file)
 	check(t, err)
 	if strings.Contains(sink.Name, "hush") {
 		t.Errorf("the name is %s", sink.Name)

@@ -12,9 +12,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/text"
 )
 
 // Sink takes events in order.
@@ -71,8 +73,19 @@ func appendLines(path string, page []Event) error {
 }
 
 // Webhook posts each event by itself. Only a 2xx answer counts, and redirects
-// are not followed. A user and password in the URL are sent as Basic authentication.
+// are not followed. A user and password in the URL are sent as Basic authentication,
+// so the address may be @FILE, which other users cannot see in a process list.
 func Webhook(address string) (Sink, error) {
+	if path, inFile := strings.CutPrefix(address, "@"); inFile {
+		content, err := os.ReadFile(path)
+		if err == nil {
+			content, err = text.Decode(content)
+		}
+		if err != nil {
+			return Sink{}, fault.New(fault.Usage, "cannot read the webhook's URL: %w", err)
+		}
+		address = strings.TrimSpace(string(content))
+	}
 	target, err := url.Parse(address)
 	if err != nil || target.Host == "" || target.Scheme != "https" && (target.Scheme != "http" || !IsLoopback(target.Hostname())) {
 		return Sink{}, fault.New(fault.Usage, "a webhook is an https:// URL, or an http:// URL on loopback")
