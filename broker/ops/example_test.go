@@ -12,7 +12,7 @@ import (
 
 func Example() {
 	home, _ := os.MkdirTemp("", "cap")
-	defer os.RemoveAll(home) //nolint:errcheck // an example's scratch space
+	defer os.RemoveAll(home)
 	b, err := broker.Open(broker.Config{Home: home})
 	if err != nil {
 		log.Print(err)

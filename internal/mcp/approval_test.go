@@ -133,3 +133,17 @@ func TestASessionIsOneActors(t *testing.T) {
 		}
 	}
 }
+
+func TestAChainIsOneQuestion(t *testing.T) {
+	t.Parallel()
+	var shown []string
+	s := withRule(t, `forbid (principal, action == Action::"run", resource) unless { context.approved };`)
+	c := s.overStdio(versions[1], answering(func(message string) (*sdk.ElicitResult, error) {
+		shown = append(shown, message)
+		return reply("accept", true), nil
+	}))
+	ran := c.call("capability_compose", `{"text":"normalize text then slugify text","input":{"text":"A b"}}`)
+	if string(ran.Output) != `"a-b"` || len(shown) != 1 || strings.Count(shown[0], "binding sha256:") != 2 {
+		t.Errorf("after %q it gave %s", shown, ran.text)
+	}
+}

@@ -68,7 +68,7 @@ func (s site) connect(transport sdk.Transport, version string, options *sdk.Clie
 func (s site) overStdio(version string, options *sdk.ClientOptions) client {
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
-	go s.server.ServeStdio(s.Context(), "bot", serverIn, serverOut) //nolint:errcheck // the client sees any failure
+	go func() { serverOut.CloseWithError(s.server.ServeStdio(s.Context(), "bot", serverIn, serverOut)) }()
 	return s.connect(&sdk.IOTransport{Reader: clientIn, Writer: clientOut}, version, options)
 }
 

@@ -56,7 +56,7 @@ func (s *Server) handlerFor(caller ops.Caller) http.Handler {
 	older, newer := s.serverFor(caller), s.serverFor(caller)
 	withSessions := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server {
 		if sessions := slices.Collect(older.Sessions()); len(sessions) >= mostSessions {
-			go sessions[0].Close() //nolint:errcheck // it waits for the session's calls
+			go sessions[0].Close() // it waits for the session's calls
 		}
 		return older
 	}, new(options))

@@ -58,14 +58,14 @@ func (s *Server) Close() {
 
 // ServeStdio serves the client that started this process, until it leaves. The
 // person at that client is the local user.
-func (s *Server) ServeStdio(ctx context.Context, actor string, in io.ReadCloser, out io.WriteCloser) error {
+func (s *Server) ServeStdio(ctx context.Context, actor string, in io.Reader, out io.Writer) error {
 	if err := s.service.CheckActor(actor); err != nil {
 		return err
 	}
 	defer s.Close()
 	defer context.AfterFunc(ctx, s.close)()
 	server := s.serverFor(ops.Caller{Actor: actor, Role: ops.Agent, AsksLocalUser: true})
-	err := server.Run(ctx, &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: mostMessageBytes})
+	err := server.Run(ctx, newLines(in, out))
 	if err != nil && ctx.Err() == nil {
 		return fault.New(fault.Usage, "the MCP connection failed: %w", err)
 	}

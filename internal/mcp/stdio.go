@@ -1,0 +1,129 @@
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// lastAnswers is how long the requests that precede the end of input may still take.
+const lastAnswers = time.Second
+
+// lines is a transport of one message to a line. The SDK's own ends the session,
+// and every call in it, at the first malformed line, and answers nothing once its input ends.
+type lines struct {
+	in       io.Reader
+	messages chan jsonrpc.Message
+	// readErr is set before messages is closed.
+	readErr error
+	closed  chan struct{}
+	closing sync.Once
+
+	writing    sync.Mutex
+	out        io.Writer
+	unanswered atomic.Int64
+	answered   chan struct{}
+}
+
+func newLines(in io.Reader, out io.Writer) *lines {
+	return &lines{in: in, out: out, messages: make(chan jsonrpc.Message), closed: make(chan struct{}), answered: make(chan struct{}, 1)}
+}
+
+func (l *lines) Connect(context.Context) (sdk.Connection, error) {
+	go l.receive()
+	return l, nil
+}
+
+func (l *lines) receive() {
+	defer close(l.messages)
+	scanner := bufio.NewScanner(l.in)
+	scanner.Buffer(make([]byte, 64<<10), mostMessageBytes)
+	for scanner.Scan() {
+		line := bytes.Clone(bytes.TrimSpace(scanner.Bytes()))
+		if len(line) == 0 {
+			continue
+		}
+		message, err := jsonrpc.DecodeMessage(line)
+		if err != nil {
+			l.refuse(line)
+			continue
+		}
+		if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
+			l.unanswered.Add(1)
+		}
+		select {
+		case l.messages <- message:
+		case <-l.closed:
+			return
+		}
+	}
+	l.readErr = scanner.Err()
+	for late := time.After(lastAnswers); l.unanswered.Load() > 0; {
+		select {
+		case <-l.answered:
+		case <-late:
+			return
+		}
+	}
+}
+
+func (l *lines) refuse(line []byte) {
+	failure := jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "the line is not one JSON-RPC 2.0 message"}
+	if !json.Valid(line) {
+		failure.Code = jsonrpc.CodeParseError
+	}
+	// If the client is gone, the next answer finds that out.
+	_ = l.send(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":%s}`, encode(failure)))
+}
+
+func (l *lines) send(message []byte) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	_, err := l.out.Write(append(message, '\n'))
+	return err
+}
+
+func (l *lines) Read(ctx context.Context) (jsonrpc.Message, error) {
+	select {
+	case message, more := <-l.messages:
+		if more {
+			return message, nil
+		} else if l.readErr != nil {
+			return nil, l.readErr
+		}
+	case <-l.closed:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	return nil, io.EOF
+}
+
+func (l *lines) Write(_ context.Context, message jsonrpc.Message) error {
+	encoded, err := jsonrpc.EncodeMessage(message)
+	if err == nil {
+		err = l.send(encoded)
+	}
+	if _, ok := message.(*jsonrpc.Response); ok && l.unanswered.Add(-1) == 0 {
+		select {
+		case l.answered <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
+
+func (l *lines) Close() error {
+	l.closing.Do(func() { close(l.closed) })
+	return nil
+}
+
+func (*lines) SessionID() string { return "" }
