@@ -8,6 +8,7 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/internal/policy"
 	"github.com/capbroker/capbroker/receipts"
+	"github.com/capbroker/capbroker/receipts/ledger"
 	"github.com/capbroker/capbroker/workload"
 )
 
@@ -46,6 +47,26 @@ func (m perBuild) Recall(key string) ([]byte, bool) { return m.content.Recall(ke
 func (r *Registry) actor(name string) policy.Actor {
 	name = cmp.Or(name, r.config.LocalUser)
 	return policy.Actor{Name: name, Local: name == r.config.LocalUser}
+}
+
+// withRole adds the role of the name's active token. So the approvals that a
+// token gave stop counting when it ends.
+func (r *Registry) withRole(name string) (policy.Actor, error) {
+	actor := r.actor(name)
+	if actor.Local {
+		return actor, nil
+	}
+	log, err := r.OpenLedger()
+	if err != nil {
+		return actor, err
+	}
+	tokens, err := log.Tokens(actor.Name)
+	for _, token := range tokens {
+		if token.State == ledger.Active {
+			actor.Role = token.Role
+		}
+	}
+	return actor, err
 }
 
 // Origin says where a locator points. It contacts nothing.
@@ -104,7 +125,11 @@ func (r *Registry) MayAudit(actor string) error {
 	if err != nil {
 		return err
 	}
-	decision, err := rules.Audit(r.actor(actor))
+	asker, err := r.withRole(actor)
+	if err != nil {
+		return err
+	}
+	decision, err := rules.Audit(asker)
 	return cmp.Or(err, decision.Err())
 }
 
@@ -113,7 +138,11 @@ func (r *Registry) mayApprove(approver, method string, seconds int64, call *rece
 	if err != nil {
 		return nil, err
 	}
-	approval := policy.Approval{Approver: r.actor(approver), Requester: r.actor(call.Actor), Method: method, Seconds: seconds}
+	giver, err := r.withRole(approver)
+	if err != nil {
+		return nil, err
+	}
+	approval := policy.Approval{Approver: giver, Requester: r.actor(call.Actor), Method: method, Seconds: seconds}
 	return rules.Approve(approval, r.policyCall(call))
 }
 

@@ -42,7 +42,7 @@ func serve(t *testing.T, config Config) *served {
 	s, dir := &served{T: t}, rig.TempDir(t)
 	s.spin.Locator = "wasm:" + wasmtest.File(t, "spin.wasm", wasmtest.Command(wasmtest.Forever("")).Bytes())
 	s.hello.Locator = "wasm:" + wasmtest.File(t, "hello.wasm", wasmtest.Print("hello").Bytes())
-	rules := policy.Default + `permit (principal == Actor::"kim", action in [Action::"approve", Action::"audit"], resource);`
+	rules := policy.Default
 	for _, locator := range []string{s.spin.Locator, s.hello.Locator} {
 		rules += fmt.Sprintf(`permit (principal, action == Action::"bind", resource) when { resource.name == %q };`, locator[len("wasm:"):])
 	}

@@ -91,6 +91,21 @@ func TestApprovalAndIdempotency(t *testing.T) {
 	}
 }
 
+func TestAnApprovalEndsWithItsApproversToken(t *testing.T) {
+	s, ctx := serve(t, Config{}), t.Context()
+	request := s.hello
+	request.Grants.Env = map[string]string{"A": "b"}
+	refused, _ := s.bot.Execute(ctx, request)
+	_, err := s.kim.Approve(ctx, ops.ApproveRequest{ID: refused.Receipt.ID, Standing: true})
+	s.ok(err)
+	_, err = s.bot.Execute(ctx, request)
+	s.ok(err)
+	_, err = s.broker.RevokeTokens("kim")
+	s.ok(err)
+	_, err = s.bot.Execute(ctx, request)
+	s.fails(err, fault.ApprovalRequired)
+}
+
 func TestOverloadAndCancel(t *testing.T) {
 	s, ctx := serve(t, Config{}), t.Context()
 	running := s.spinning()
