@@ -12,7 +12,7 @@ const module = "github.com/capbroker/capbroker/"
 // rows lists the packages from the top. One imports only from rows below its own,
 // and from the internal folders beneath it. A name covers its subfolders.
 var rows = [][]string{
-	{"cmd"},
+	{"cmd", "examples"},
 	{"internal/cli"},
 	{"internal/httpapi"},
 	{"internal/mcp", "internal/rpc", "client"},
@@ -20,6 +20,7 @@ var rows = [][]string{
 	{"binder/registry", "binder/vouch"},
 	{"binders/pypi", "binders/oci", "binders/wasm", "binders/native", "binders/folder", "binders/binary", "index"},
 	{"binder"},
+	{"internal/tokens", "internal/events"},
 	{"isolation/linux", "isolation/wasi", "isolation/builtin", "isolation/egress", "receipts/ledger"},
 	{"isolation", "receipts"},
 	{"internal"},

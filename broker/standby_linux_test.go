@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -74,14 +76,17 @@ func (s standbyTest) stand(call broker.Call) string {
 	return approval.ID
 }
 
-func (s standbyTest) imported() (count int) {
+func (s standbyTest) imported() int { return len(s.guests()) }
+
+func (s standbyTest) guests() (pids []int) {
 	names, _ := filepath.Glob("/proc/[0-9]*/comm")
 	for _, file := range names {
 		if name, _ := os.ReadFile(file); strings.TrimSpace(string(name)) == s.name {
-			count++
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+			pids = append(pids, pid)
 		}
 	}
-	return count
+	return pids
 }
 
 func (s standbyTest) awaitImported(want int) {
@@ -152,4 +157,17 @@ func TestStandbysAreBoundedAndKeepTheDeadline(t *testing.T) {
 	if err := s.Close(); err != nil || s.imported() != 0 {
 		t.Errorf("%d guests outlive the broker: %v", s.imported(), err)
 	}
+}
+
+func TestStandbyThatDiedIsNotGivenACall(t *testing.T) {
+	s := newStandbyTest(t, 4)
+	s.stand(visit("bot", "x"))
+	s.expect(visit("bot", "one"), "", "one")
+	s.awaitImported(1)
+	if err := syscall.Kill(s.guests()[0], syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	s.awaitImported(0)
+	time.Sleep(300 * time.Millisecond)
+	s.expect(visit("bot", "two"), "", "two")
 }

@@ -63,6 +63,8 @@ type Job struct {
 	// Preload, if not zero, lets a backend start a Call's guest before Admit, for at
 	// most this long. Its input and its Limits' deadline still wait for Admit.
 	Preload time.Duration
+	// Lost is called, with Preload, if the guest ends before Admit has returned.
+	Lost func()
 
 	// Admit blocks until the intent is on disk. A backend prepares the sandbox
 	// first, and starts no code of the guest unless Admit returns nil. A job may be

@@ -112,6 +112,15 @@ func admit(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox) erro
 			return err
 		}
 		sandbox.Release(command(job))
+		admitted := make(chan struct{})
+		defer close(admitted)
+		go func() {
+			select {
+			case <-admitted:
+			case <-sandbox.Ended():
+				job.Lost()
+			}
+		}()
 	}
 	if err := job.Admit(); err != nil {
 		return err

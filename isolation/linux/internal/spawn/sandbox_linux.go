@@ -187,6 +187,16 @@ type Outcome struct {
 	Processes int
 }
 
+// Ended is closed when no process but init is left.
+func (s *Sandbox) Ended() <-chan struct{} {
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_, _ = io.Copy(io.Discard, s.done)
+	}()
+	return ended
+}
+
 // Wait returns when no process but init is left.
 func (s *Sandbox) Wait() (Outcome, error) {
 	_, _ = io.Copy(io.Discard, s.done)
