@@ -1,6 +1,7 @@
 package pypi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -114,7 +115,8 @@ func (j *job) installEarly(file simple.File) {
 	}
 }
 
-// install fetches a wheel, then unpacks and compiles it side by side.
+// install fetches, unpacks and compiles a wheel. Unpacking goes first, so that the
+// search for the symbol, which needs only that, runs beside the compilers.
 func (j *job) install(file simple.File) *task[bytecode] {
 	download := j.shelf.fetch(file)
 	return j.installs.start(j.shelf.ctx, file.Filename, func(ctx context.Context) (compiled bytecode, err error) {
@@ -123,18 +125,13 @@ func (j *job) install(file simple.File) *task[bytecode] {
 			return compiled, err
 		}
 		layer := j.runtime.WheelLayer(w.digest)
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return j.host.Unpack(ctx, layer) })
-		group.Go(func() (err error) {
-			if compiled.layers, compiled.materials, err = j.runtime.Compile(ctx, j.host, layer); err != nil {
-				return err
-			}
-			for _, layer := range compiled.layers {
-				group.Go(func() error { return j.host.Unpack(ctx, layer) })
-			}
-			return nil
-		})
-		if err := group.Wait(); err != nil {
+		if err = j.host.Unpack(ctx, layer); err == nil {
+			compiled.layers, compiled.materials, err = j.runtime.Compile(ctx, j.host, layer)
+		}
+		for _, layer := range compiled.layers {
+			err = cmp.Or(err, j.host.Unpack(ctx, layer))
+		}
+		if err != nil {
 			return compiled, fmt.Errorf("%s: %w", file.Filename, err)
 		}
 		return compiled, nil

@@ -27,7 +27,7 @@ var Script string
 const (
 	// batchSize is about the most source that one sandbox compiles. Batches do not
 	// depend on the number of cores: a process's history can show in its output.
-	batchSize = 2 << 20
+	batchSize = 6 << 20
 	// maxSource keeps the compiler within a helper's memory.
 	maxSource = 8 << 20
 )
@@ -94,7 +94,7 @@ func batch(sources []Source) [][]Source {
 		total += source.Size
 	}
 	count := int64(1)
-	if total > batchSize/2 {
+	if total > batchSize/6 {
 		count = 2 * (1 + total/(2*batchSize))
 	}
 	batches := make([][]Source, count)

@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
-// Tree lists the modules of files, which the guest has at folder. Tests are left
-// out: they are often half of a package, and calls do not import them.
+// Tree lists the modules of files, which the guest has at folder. Tests and build
+// tools are left out: they are often half of a package, and calls do not import them.
 func Tree(files fs.FS, folder string) ([]Source, error) {
 	var sources []Source
 	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || path.Ext(name) != ".py" || isTest(name) {
+		if err != nil || entry.IsDir() || path.Ext(name) != ".py" || isForDevelopers(name) {
 			return err
 		}
 		info, err := entry.Info()
@@ -26,9 +26,10 @@ func Tree(files fs.FS, folder string) ([]Source, error) {
 	return sources, err
 }
 
-func isTest(name string) bool {
-	folders := strings.Split(path.Dir(name), "/")
-	return slices.Contains(folders, "tests") || slices.Contains(folders, "test")
+func isForDevelopers(name string) bool {
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return slices.Contains([]string{"tests", "test", "conftest.py", "distutils"}, part)
+	})
 }
 
 // rare are large parts of the standard library that packages hardly import:
@@ -46,7 +47,7 @@ func StandardLibrary(folder string, sizes map[string]int64) []Source {
 		top, codec, _ := strings.Cut(strings.TrimSuffix(name, ".py"), "/")
 		// A legacy code page is one long table.
 		codePage := top == "encodings" && size > 12<<10 && codec != "aliases" && codec != "idna" && codec != "cp437" && codec != "cp1252"
-		if !codePage && !isTest(name) && !slices.Contains(skipped, top) {
+		if !codePage && !isForDevelopers(name) && !slices.Contains(skipped, top) {
 			sources = append(sources, Source{Path: module, Size: size})
 		}
 	}
