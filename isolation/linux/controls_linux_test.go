@@ -83,7 +83,7 @@ var proofs = []proof{
 
 	{"no new privileges", observe.NoNewPrivileges, statusHas("NoNewPrivs:\t1"), omitting("forbid new privileges", filterStage)},
 
-	{"an unlisted call", observe.Syscalls, callRefused("not implemented", unix.SYS_PERSONALITY, 0xffffffff), omitting(filterStage)},
+	{"an unlisted call", observe.Syscalls, callRefused(unix.ENOSYS.Error(), unix.SYS_PERSONALITY, 0xffffffff), omitting(filterStage)},
 
 	{"no set-id files", observe.Syscalls, func(x *trial) bool {
 		return x.refused("not permitted", "chmod", "/tmp", "0o4755")
@@ -177,7 +177,7 @@ func provePinned(x *trial) {
 	if cpus := strings.Fields(rest)[0]; strings.ContainsAny(cpus, "-,") {
 		x.t.Errorf("the guest may use CPUs %s", cpus)
 	}
-	if !callRefused("not implemented", unix.SYS_SCHED_SETAFFINITY)(x) {
+	if !callRefused(unix.ENOSYS.Error(), unix.SYS_SCHED_SETAFFINITY)(x) {
 		x.t.Error("the guest can unpin itself")
 	}
 }
@@ -191,7 +191,7 @@ func TestInitIsOutOfReach(t *testing.T) {
 		}
 	}
 	for _, call := range []int{unix.SYS_PTRACE, unix.SYS_PROCESS_VM_READV, unix.SYS_PROCESS_VM_WRITEV, unix.SYS_PIDFD_GETFD} {
-		if !callRefused("not implemented", call)(x) {
+		if !callRefused(unix.ENOSYS.Error(), call)(x) {
 			t.Errorf("system call %d is allowed", call)
 		}
 	}
@@ -204,11 +204,11 @@ func TestInitIsOutOfReach(t *testing.T) {
 func TestFilterAnswers(t *testing.T) {
 	x := newTrial(t)
 	for name, holds := range map[string]func(*trial) bool{
-		"clone3 is absent, so glibc falls back": callRefused("not implemented", unix.SYS_CLONE3),
+		"clone3 is absent, so glibc falls back": callRefused(unix.ENOSYS.Error(), unix.SYS_CLONE3),
 		"no new user namespace":                 callRefused("not permitted", unix.SYS_UNSHARE, unix.CLONE_NEWUSER),
 		"no socket to the hypervisor":           callRefused("not supported", unix.SYS_SOCKET, unix.AF_VSOCK, unix.SOCK_STREAM),
-		"no io_uring":                           callRefused("not implemented", unix.SYS_IO_URING_SETUP),
-		"no keyring":                            callRefused("not implemented", unix.SYS_KEYCTL),
+		"no io_uring":                           callRefused(unix.ENOSYS.Error(), unix.SYS_IO_URING_SETUP),
+		"no keyring":                            callRefused(unix.ENOSYS.Error(), unix.SYS_KEYCTL),
 	} {
 		if !holds(x) {
 			t.Error(name)
