@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/broker"
@@ -104,6 +105,12 @@ func (s session) plan(ctx context.Context, request ExecuteRequest) (*broker.Plan
 	plan, err := s.broker.Plan(ctx, call)
 	if err == nil {
 		s.concealPlan(call, plan)
+		for i, obstacle := range plan.Obstacles {
+			// The broker's hint offers a flag that only the command line has.
+			if obstacle.Code == fault.ApprovalRequired {
+				plan.Obstacles[i] = obstacle.WithHint("make the call, and have its receipt approved with `cap approve`")
+			}
+		}
 	}
 	return plan, s.concealError(call, err)
 }
@@ -151,6 +158,9 @@ func (s session) intend(ctx context.Context, request IntentRequest, do func(cont
 	result, _ := do(ctx, broker.Intent{Text: request.Text, Call: call, Approver: s.ask})
 	for _, step := range result.Steps {
 		step.Receipt = concealReceipt(step.Receipt)
+	}
+	if result.Error != nil && result.Error.Code == fault.ApprovalRequired && result.Receipt != nil && strings.Contains(result.Error.Hint, "--approve") {
+		result.Error = result.Error.WithHint("have each refused step approved, as in `cap approve %s --standing 1h`, and make the call again", result.Receipt.ID)
 	}
 	return result, s.concealResult(call, result.Result)
 }

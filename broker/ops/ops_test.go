@@ -192,3 +192,16 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestHintsOfferNoFlagToApprove(t *testing.T) {
+	s := serve(t, ops.Config{}, `forbid (principal, action == Action::"run", resource) unless { context.approved };`)
+	for operation, request := range map[string]string{
+		"plan": granted, "execute": granted, "need": `{"text":"slugify text","input":{"text":"A b"}}`,
+		"compose": `{"text":"normalize text then slugify text","input":{"text":"A b"}}`,
+	} {
+		response, _ := s.Do(t.Context(), bot, operation, []byte(request))
+		if text := encode(response); strings.Contains(text, "--approve") || !strings.Contains(text, "`cap approve") {
+			t.Errorf("%s gave %s", operation, text)
+		}
+	}
+}

@@ -105,11 +105,11 @@ func (s session) receipts(ctx context.Context, request ReceiptsRequest) (*Record
 		}
 	}
 	page := &Records{Receipts: []*Record{}}
-	for entry, err := range log.List(ledger.Query{}) {
+	for entry, err := range log.List(ledger.Query{Before: last}) {
 		if err != nil {
 			return nil, err
 		}
-		if s.sees(entry) && (last == nil || entry.Index < last.Index) {
+		if s.sees(entry) {
 			page.Receipts = append(page.Receipts, s.record(entry))
 		}
 		if len(page.Receipts) == limit || ctx.Err() != nil {

@@ -22,12 +22,17 @@ type Entry struct {
 	Receipt *receipts.Receipt
 	// Reconciliation is set for an unknown run whose outcome was established later.
 	Reconciliation *receipts.Reconciliation
+
+	// prev is the hash of the record before, as this one vouches for it.
+	prev tlog.Hash
 }
 
 // Query selects receipts.
 type Query struct {
 	// Limit is the most to list. Zero lists all.
 	Limit int
+	// Before, an entry from Get or List, starts the listing at the receipt that precedes it.
+	Before *Entry
 }
 
 // row is one row of the records table. Nothing in it is trusted.
@@ -89,6 +94,9 @@ func (l *Ledger) list(query Query, yield func(*Entry) bool) error {
 	// The sealed head has the newest record's hash, and each record has that of
 	// the one before. So a listing is authentic with no signature checked.
 	next, want, listed := h.tree.Size-1, h.tree.Last, 0
+	if query.Before != nil {
+		next, want = query.Before.Index-1, query.Before.prev
+	}
 	for next >= 0 {
 		page, err := l.readPage(next, min(cmp.Or(query.Limit, pageRows), pageRows))
 		if err != nil {
@@ -192,7 +200,7 @@ func (r *row) describes(record receipts.Record) bool {
 }
 
 func (l *Ledger) newEntry(record receipts.Record) (*Entry, error) {
-	entry := &Entry{Index: record.Index, Bytes: record.Payload, Receipt: new(receipts.Receipt)}
+	entry := &Entry{Index: record.Index, Bytes: record.Payload, Receipt: new(receipts.Receipt), prev: record.Prev}
 	if err := json.Unmarshal(record.Payload, entry.Receipt); err != nil {
 		return nil, fmt.Errorf("read receipt %s: %w", record.ID, err)
 	}
