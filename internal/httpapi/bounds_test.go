@@ -41,6 +41,27 @@ func TestHeldCallsAreBounded(t *testing.T) {
 	}
 }
 
+func TestAnActorEvictsOnlyItsOwnCalls(t *testing.T) {
+	var all calls
+	large := make([]byte, mostResultBytes+1)
+	finish := func(actor string, size int) *call {
+		c := all.add(actor, "execute", nil)
+		all.finish(c, &broker.Result{State: receipts.Completed}, large[:size])
+		return c
+	}
+	modest, own := finish("other", 10), finish("bot", 10)
+	if oversized := finish("bot", len(large)); all.view(oversized).Result != nil || all.view(own).Result == nil {
+		t.Error("an oversized result was not dropped alone")
+	}
+	finish("bot", mostResultBytes)
+	for range mostEndedCalls {
+		finish("bot", 1<<20)
+	}
+	if _, err := all.find("other", modest.document.ID); err != nil || all.view(modest).Result == nil || all.heldBytes() > mostResultBytes {
+		t.Errorf("with %d bytes held, another's call is %+v, %v", all.heldBytes(), all.view(modest), err)
+	}
+}
+
 func FuzzWithKey(f *testing.F) {
 	f.Add([]byte(` {"locator":"x"}`), `a"b`)
 	f.Add([]byte(`{ }`), `"k"`)

@@ -2,7 +2,9 @@ package httpapi
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -13,8 +15,8 @@ import (
 	"github.com/capbroker/capbroker/receipts"
 )
 
-// A result is dropped, oldest first, past either of the first two bounds. The
-// call's id leads to its receipt until the third is passed.
+// A result is dropped past either of the first two bounds. The call's id leads to
+// its receipt until the third is passed. Whoever holds the most loses its oldest.
 const (
 	mostResultBytes = 256 << 20
 	resultLife      = 10 * time.Minute
@@ -36,9 +38,15 @@ type call struct {
 
 // calls needs no bound on those that are pending, since the queue has one.
 type calls struct {
-	mu   sync.Mutex
-	byID map[string]*call
-	// ended is oldest first, and bytes is the size of its results.
+	mu      sync.Mutex
+	byID    map[string]*call
+	byActor map[string]*holding
+	// ended and bytes are the sums of the holdings.
+	ended, bytes int
+}
+
+// holding is one actor's ended calls, oldest first, and the size of their results.
+type holding struct {
 	ended []*call
 	bytes int
 }
@@ -49,7 +57,7 @@ func (all *calls) add(actor, operation string, cancel context.CancelFunc) *call 
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.byID == nil {
-		all.byID = map[string]*call{}
+		all.byID, all.byActor = map[string]*call{}, map[string]*holding{}
 	}
 	all.byID[c.document.ID] = c
 	return c
@@ -59,6 +67,9 @@ func (all *calls) finish(c *call, result *broker.Result, encoded []byte) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	defer close(c.done)
+	if len(encoded) > mostResultBytes {
+		encoded = nil // no eviction could make room for it
+	}
 	c.document.State, c.document.Result = result.State, encoded
 	if result.Receipt != nil {
 		c.document.ReceiptID = result.Receipt.ID
@@ -68,19 +79,37 @@ func (all *calls) finish(c *call, result *broker.Result, encoded []byte) {
 		defer all.mu.Unlock()
 		all.dropResult(c)
 	})
-	all.ended, all.bytes = append(all.ended, c), all.bytes+len(encoded)
-	for i := 0; all.bytes > mostResultBytes; i++ {
-		all.dropResult(all.ended[i])
+	own := all.byActor[c.actor]
+	if own == nil {
+		own = new(holding)
+		all.byActor[c.actor] = own
 	}
-	if oldest := all.ended[0]; len(all.ended) > mostEndedCalls {
+	own.ended, own.bytes = append(own.ended, c), own.bytes+len(encoded)
+	all.ended, all.bytes = all.ended+1, all.bytes+len(encoded)
+	all.evict()
+}
+
+func (all *calls) evict() {
+	for all.bytes > mostResultBytes {
+		ended := all.largest(func(h *holding) int { return h.bytes }).ended
+		all.dropResult(ended[slices.IndexFunc(ended, func(c *call) bool { return len(c.document.Result) > 0 })])
+	}
+	if all.ended > mostEndedCalls {
+		h := all.largest(func(h *holding) int { return len(h.ended) })
+		oldest := h.ended[0]
 		all.dropResult(oldest)
 		delete(all.byID, oldest.document.ID)
-		all.ended = all.ended[1:]
+		h.ended, all.ended = h.ended[1:], all.ended-1
 	}
+}
+
+func (all *calls) largest(size func(*holding) int) *holding {
+	return slices.MaxFunc(slices.Collect(maps.Values(all.byActor)), func(a, b *holding) int { return size(a) - size(b) })
 }
 
 func (all *calls) dropResult(c *call) {
 	all.bytes -= len(c.document.Result)
+	all.byActor[c.actor].bytes -= len(c.document.Result)
 	c.document.Result = nil
 	c.expiry.Stop()
 }

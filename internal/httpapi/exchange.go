@@ -45,10 +45,12 @@ type failure struct {
 type exchange struct {
 	http.ResponseWriter
 	request *http.Request
-	secret  string
-	caller  ops.Caller
-	status  int
-	noted   []any
+	// body is how a handler must read the request's.
+	body   *body
+	secret string
+	caller ops.Caller
+	status int
+	noted  []any
 }
 
 // note adds to the request's line in the log.

@@ -32,6 +32,12 @@ func (s *Server) handler() http.Handler {
 // gate is what every request passes through. It logs nothing that a caller wrote.
 func (s *Server) gate(r route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if !r.outlivesDrain {
+			ctx, cancel := context.WithCancel(request.Context())
+			defer cancel()
+			defer context.AfterFunc(s.life, cancel)()
+			request = request.WithContext(ctx)
+		}
 		x, began := &exchange{ResponseWriter: w, request: request}, time.Now()
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -40,6 +46,8 @@ func (s *Server) gate(r route) http.Handler {
 			err = s.authenticate(x, r)
 		}
 		if err == nil {
+			x.body = &body{source: request.Body, shares: &s.bodies, actor: x.caller.Actor}
+			defer x.body.release()
 			err = r.handle(x)
 		}
 		if err != nil {
@@ -90,18 +98,4 @@ func (s *Server) authenticate(x *exchange, r route) error {
 		return fault.New(ops.Forbidden, "the role %q may not use %s", token.Role, r.name).WithHint("it is for %v", r.roles)
 	}
 	return nil
-}
-
-type callerKey struct{}
-
-func (s *Server) mcpRoute() route {
-	handler := s.config.MCP.Handler(func(r *http.Request) ops.Caller { return r.Context().Value(callerKey{}).(ops.Caller) })
-	return route{name: "mcp", roles: []ops.Role{ops.Agent}, handle: func(x *exchange) error {
-		if err := s.begin(); err != nil {
-			return err
-		}
-		defer s.working.Done()
-		handler.ServeHTTP(x, x.request.WithContext(context.WithValue(x.request.Context(), callerKey{}, x.caller)))
-		return nil
-	}}
 }

@@ -96,7 +96,7 @@ func (s *Server) writeMetrics(x *exchange) error {
 	e.gauge("cap_queue_running", "Calls that have a turn, on any transport.", running)
 	e.gauge("cap_queue_waiting", "Calls that wait for a turn.", waiting)
 	e.gauge("cap_held_result_bytes", "Size of the results that are held for polling.", s.calls.heldBytes())
-	e.gauge("cap_event_streams", "Open streams of events.", int(s.streams.Load()))
+	e.gauge("cap_event_streams", "Open streams of events.", s.streams.taken())
 	behind := map[string]int64{}
 	for i, delivery := range s.deliveries {
 		count, err := delivery.Behind()

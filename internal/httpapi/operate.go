@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -15,9 +14,6 @@ import (
 	"github.com/capbroker/capbroker/fault"
 )
 
-// mostReadingBytes bounds the bodies that are being read at once.
-const mostReadingBytes = 16 * ops.MostRequestBytes
-
 func (s *Server) operate(x *exchange, op *ops.Operation) error {
 	work, err := s.admit(x, op)
 	if err != nil {
@@ -27,7 +23,7 @@ func (s *Server) operate(x *exchange, op *ops.Operation) error {
 		return s.submit(x, op, work)
 	}
 	response, err := func() (any, error) {
-		defer s.working.Done()
+		defer s.end()
 		return work(x.request.Context())
 	}()
 	if response == nil {
@@ -39,33 +35,22 @@ func (s *Server) operate(x *exchange, op *ops.Operation) error {
 	return x.reply(statusOf(err), response)
 }
 
-// admit must be followed by the work and working.Done, unless it fails.
+// admit must be followed by the work and end, unless it fails.
 func (s *Server) admit(x *exchange, op *ops.Operation) (ops.Work, error) {
-	size := x.request.ContentLength
-	if size < 0 || size > ops.MostRequestBytes {
-		size = ops.MostRequestBytes
-	}
-	defer s.reading.Add(-size)
-	if s.reading.Add(size) > mostReadingBytes {
-		return nil, fault.New(ops.Overloaded, "the server is reading too many large requests").WithHint("try again in a second")
-	}
-	body, err := io.ReadAll(io.LimitReader(x.request.Body, ops.MostRequestBytes+1))
-	if len(body) > ops.MostRequestBytes {
-		// Many clients read no answer until they have sent everything.
-		_, _ = io.CopyN(io.Discard, x.request.Body, 4*ops.MostRequestBytes)
-		return nil, ops.TooLarge()
-	} else if err != nil {
-		return nil, fault.New(fault.Usage, "cannot read the request: %w", err)
+	defer x.body.release() // from here on, the queue counts it
+	body, err := x.body.readAll(ops.MostRequestBytes)
+	if err != nil {
+		return nil, err
 	}
 	if body, err = withKey(body, op, x.request.Header.Values("Idempotency-Key")); err != nil {
 		return nil, err
 	}
-	if err := s.begin(); err != nil {
+	if err := s.begin(op.Runs); err != nil {
 		return nil, err
 	}
 	work, err := s.service.Admit(x.caller, op.Name, body)
 	if err != nil {
-		s.working.Done()
+		s.end()
 	}
 	return work, err
 }
@@ -118,7 +103,7 @@ func (s *Server) submit(x *exchange, op *ops.Operation, work ops.Work) error {
 	c := s.calls.add(x.caller.Actor, op.Name, cancel)
 	pending := s.calls.view(c)
 	go func() {
-		defer s.working.Done()
+		defer s.end()
 		defer cancel()
 		response, _ := work(ctx)
 		result := resultOf(response)

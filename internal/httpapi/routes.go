@@ -17,6 +17,8 @@ type route struct {
 	// roles is nil for a route that needs no token.
 	roles  []ops.Role
 	handle func(x *exchange) error
+	// outlivesDrain keeps the request open when the drain ends, for the result of the call that is then cancelled.
+	outlivesDrain bool
 
 	operation  *ops.Operation
 	parameters []parameter

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/capbroker/capbroker/broker"
@@ -57,22 +56,24 @@ type Server struct {
 	listener   net.Listener
 	tls        *tls.Config
 
-	calls   calls
-	metrics metrics
-	// reading counts the bytes of bodies that are not yet in the queue.
-	reading, streams atomic.Int64
+	calls           calls
+	metrics         metrics
+	bodies, streams shares
 
 	// life ends when the drain does, and every call with it.
-	life context.Context
-	// draining is closed under admission, so that no work begins once working is waited for.
-	draining  chan struct{}
-	admission sync.RWMutex
-	working   sync.WaitGroup
+	life     context.Context
+	draining chan struct{}
+	// admission guards working, which counts calls, and drained.
+	admission sync.Mutex
+	working   int
+	drained   bool
 }
 
 // Listen takes the address and the sinks. Serve must follow.
 func Listen(b *broker.Broker, service *ops.Service, config Config) (_ *Server, err error) {
 	s := &Server{config: config, broker: b, service: service, draining: make(chan struct{})}
+	s.bodies = shares{mostInAll: mostBodyBytes, mostEach: mostBodyBytesEach}
+	s.streams = shares{mostInAll: mostStreams, mostEach: mostStreamsEach}
 	if err := config.checkAddress(); err != nil {
 		return nil, err
 	}
@@ -145,13 +146,13 @@ func (s *Server) Serve(ctx, stop context.Context) (err error) {
 	var endLife context.CancelFunc
 	s.life, endLife = context.WithCancel(ctx)
 	defer endLife()
+	closing, endClosing := context.WithCancel(context.WithoutCancel(ctx))
+	defer endClosing()
 	server := &http.Server{
-		Handler: s.handler(), TLSConfig: s.tls, BaseContext: func(net.Listener) context.Context { return s.life },
+		Handler: s.handler(), TLSConfig: s.tls, BaseContext: func(net.Listener) context.Context { return closing },
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: transferTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
-	closing, endClosing := context.WithCancel(context.WithoutCancel(ctx))
-	defer endClosing()
 	var background sync.WaitGroup
 	idle, failed := make(chan struct{}), make(chan error, 1)
 	for _, delivery := range s.deliveries {
@@ -172,16 +173,10 @@ func (s *Server) Serve(ctx, stop context.Context) (err error) {
 
 	// The listener stays open, for probes and for those who wait on a call.
 	s.config.Log.Info("draining", "seconds", s.config.Drain.Seconds())
-	s.admission.Lock()
 	close(s.draining)
-	s.admission.Unlock()
 	defer time.AfterFunc(s.config.Drain, endLife).Stop()
 	defer context.AfterFunc(s.life, s.config.MCP.Close)()
-	s.working.Wait()
-	// A call in an MCP session can outlive its request.
-	for running, waiting := s.service.Load(); running+waiting > 0; running, waiting = s.service.Load() {
-		time.Sleep(10 * time.Millisecond)
-	}
+	s.awaitWork()
 	close(idle)
 	defer time.AfterFunc(lastWords, endClosing).Stop()
 	if errors.Is(server.Shutdown(closing), context.Canceled) {
@@ -189,24 +184,4 @@ func (s *Server) Serve(ctx, stop context.Context) (err error) {
 	}
 	background.Wait()
 	return err
-}
-
-// begin must be followed by working.Done, unless it fails.
-func (s *Server) begin() error {
-	s.admission.RLock()
-	defer s.admission.RUnlock()
-	err := s.accepting()
-	if err == nil {
-		s.working.Add(1)
-	}
-	return err
-}
-
-func (s *Server) accepting() error {
-	select {
-	case <-s.draining:
-		return fault.New(codeDraining, "the server is stopping, and did nothing").WithHint("try again when it is back")
-	default:
-		return nil
-	}
 }

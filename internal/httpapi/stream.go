@@ -14,17 +14,18 @@ import (
 )
 
 const (
-	eventStream = "text/event-stream"
-	mostStreams = 128
-	heartbeat   = 15 * time.Second
+	eventStream     = "text/event-stream"
+	mostStreams     = 128
+	mostStreamsEach = 8
+	heartbeat       = 15 * time.Second
 )
 
 // stream sends server-sent events, whose ids are positions in the log.
 func (s *Server) stream(x *exchange) error {
-	defer s.streams.Add(-1)
-	if s.streams.Add(1) > mostStreams {
-		return fault.New(ops.Overloaded, "%d streams are open", mostStreams)
+	if !s.streams.take(x.caller.Actor, 1) {
+		return fault.New(ops.Overloaded, "too many streams are open").WithHint("an actor may have %d, and the server %d", mostStreamsEach, mostStreams)
 	}
+	defer s.streams.giveBack(x.caller.Actor, 1)
 	position, err := s.startOf(x)
 	if err = cmp.Or(s.mayFollow(x), err); err != nil {
 		return err

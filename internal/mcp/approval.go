@@ -64,12 +64,21 @@ func (qs *questions) take(id string, about digest.Digest) *question {
 	return nil
 }
 
-// call makes a call and, if a person approves what was refused, makes it again.
-func (s *Server) call(ctx context.Context, t tool, caller ops.Caller, request *sdk.CallToolRequest) *sdk.CallToolResult {
-	params := request.Params
-	about := func() digest.Digest {
-		return digest.FromString(fmt.Sprintf("%q %q %s", caller.Actor, t.Name, params.Arguments))
+func about(t tool, caller ops.Caller, request *sdk.CallToolRequest) digest.Digest {
+	return digest.FromString(fmt.Sprintf("%q %q %s", caller.Actor, t.Name, request.Params.Arguments))
+}
+
+// answeredBy takes the question that a request answers, if there is one.
+func (s *Server) answeredBy(t tool, caller ops.Caller, request *sdk.CallToolRequest) *question {
+	if request.Params.RequestState == "" {
+		return nil
 	}
+	return s.questions.take(request.Params.RequestState, about(t, caller, request))
+}
+
+// call makes a call and, if a person approves what was refused, makes it again.
+func (s *Server) call(ctx context.Context, t tool, caller ops.Caller, hooks Hooks, request *sdk.CallToolRequest, asked *question) *sdk.CallToolResult {
+	params := request.Params
 	// attempt approves nothing but what was shown: a name may have moved since.
 	attempt := func(approved string) (result *sdk.CallToolResult, unapproved string) {
 		if s.config.WritePlan != nil && showsForms(request.ClientCapabilities()) {
@@ -82,7 +91,8 @@ func (s *Server) call(ctx context.Context, t tool, caller ops.Caller, request *s
 				return false, nil
 			}
 		}
-		return render(t.do(ctx, caller, params.Arguments)), unapproved
+		response, err := t.do(ctx, caller, params.Arguments)
+		return hooks.answer(t, caller, response, err), unapproved
 	}
 	answered := func(q *question, answer any) *sdk.CallToolResult {
 		if reply, _ := answer.(*sdk.ElicitResult); reply == nil {
@@ -95,16 +105,14 @@ func (s *Server) call(ctx context.Context, t tool, caller ops.Caller, request *s
 		return result
 	}
 
-	if params.RequestState != "" {
-		if q := s.questions.take(params.RequestState, about()); q != nil {
-			return answered(q, params.InputResponses[answerField])
-		}
+	if asked != nil {
+		return answered(asked, params.InputResponses[answerField])
 	}
 	result, unapproved := attempt("")
 	if unapproved == "" {
 		return result
 	}
-	q := &question{id: rand.Text(), about: about(), shown: unapproved, refusal: result, expires: time.Now().Add(questionLasts)}
+	q := &question{id: rand.Text(), about: about(t, caller, request), shown: unapproved, refusal: result, expires: time.Now().Add(questionLasts)}
 	if request.ProtocolVersion() >= sessionless {
 		s.questions.add(q)
 		return &sdk.CallToolResult{RequestState: q.id, InputRequests: sdk.InputRequestMap{answerField: q.form()}}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -86,6 +87,24 @@ func TestOverHTTPAnAnswerIsTheActorsOwn(t *testing.T) {
 		c := s.overHTTP(version, answering(func(string) (*sdk.ElicitResult, error) { return reply("accept", true), nil }))
 		if ran := c.call("capability_execute", granted); ran.isError || ran.Receipt.Approval.Approver != "bot" {
 			t.Errorf("%s: %s", version, ran.text)
+		}
+	}
+}
+
+func TestAnAnswerIsNotANewRun(t *testing.T) {
+	t.Parallel()
+	s := withRule(t, `permit (principal == Actor::"bot", action == Action::"approve", resource);`)
+	for _, version := range versions {
+		var draining atomic.Bool
+		s.hooks.End, s.hooks.Begin = func() {}, func(newRun bool) error {
+			if newRun && draining.Load() {
+				return errors.New("draining")
+			}
+			return nil
+		}
+		c := s.overHTTP(version, answering(func(string) (*sdk.ElicitResult, error) { draining.Store(true); return reply("accept", true), nil }))
+		if answered, late := c.call("capability_execute", granted), c.call("capability_execute", granted); answered.isError || !strings.Contains(late.text, "draining") {
+			t.Errorf("%s: got %s, then %s", version, answered.text, late.text)
 		}
 	}
 }

@@ -28,6 +28,7 @@ type site struct {
 	broker  *broker.Broker
 	service *ops.Service
 	server  *mcp.Server
+	hooks   mcp.Hooks
 }
 
 func newSite(t *testing.T, config broker.Config, abilities ...string) site {
@@ -76,7 +77,7 @@ func (s site) overStdio(version string, options *sdk.ClientOptions) client {
 func (s site) listen() string {
 	server := httptest.NewServer(s.server.Handler(func(r *http.Request) ops.Caller {
 		return ops.Caller{Actor: r.URL.Path[1:], Role: ops.Agent, AsksLocalUser: true}
-	}))
+	}, s.hooks))
 	s.Cleanup(server.Close)
 	return server.URL + "/"
 }

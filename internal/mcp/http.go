@@ -21,7 +21,7 @@ const (
 
 // Handler serves streamable HTTP. Whoever mounts it must check each request's Host
 // and Origin and authenticate it; callerOf then says who sent it.
-func (s *Server) Handler(callerOf func(*http.Request) ops.Caller) http.Handler {
+func (s *Server) Handler(callerOf func(*http.Request) ops.Caller, hooks Hooks) http.Handler {
 	var mu sync.Mutex
 	// Each caller has sessions of its own, so another's session id means nothing.
 	handlers := map[[2]string]http.Handler{}
@@ -40,7 +40,7 @@ func (s *Server) Handler(callerOf func(*http.Request) ops.Caller) http.Handler {
 		key := [2]string{caller.Actor, string(caller.Role)}
 		mu.Lock()
 		if handlers[key] == nil {
-			handlers[key] = s.handlerFor(ops.Caller{Actor: caller.Actor, Role: caller.Role})
+			handlers[key] = s.handlerFor(ops.Caller{Actor: caller.Actor, Role: caller.Role}, hooks)
 		}
 		handler := handlers[key]
 		mu.Unlock()
@@ -48,12 +48,12 @@ func (s *Server) Handler(callerOf func(*http.Request) ops.Caller) http.Handler {
 	})
 }
 
-func (s *Server) handlerFor(caller ops.Caller) http.Handler {
+func (s *Server) handlerFor(caller ops.Caller, hooks Hooks) http.Handler {
 	options := sdk.StreamableHTTPOptions{
-		MaxRequestBodyBytes: mostMessageBytes, SessionTimeout: sessionIdle, PropagateRequestCancellation: true, DisableLocalhostProtection: true,
+		MaxRequestBodyBytes: MostMessageBytes, SessionTimeout: sessionIdle, PropagateRequestCancellation: true, DisableLocalhostProtection: true,
 	}
 	// Older clients need a session to cancel a call, and to be asked a question.
-	older, newer := s.serverFor(caller), s.serverFor(caller)
+	older, newer := s.serverFor(caller, hooks), s.serverFor(caller, hooks)
 	withSessions := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server {
 		if sessions := slices.Collect(older.Sessions()); len(sessions) >= mostSessions {
 			go sessions[0].Close() // it waits for the session's calls

@@ -12,8 +12,8 @@ import (
 	"github.com/capbroker/capbroker/fault"
 )
 
-// mostMessageBytes leaves room for a request that is too large to be told so.
-const mostMessageBytes = 2 * ops.MostRequestBytes
+// MostMessageBytes leaves room for a request that is too large to be told so.
+const MostMessageBytes = 2 * ops.MostRequestBytes
 
 // Config sets up a Server.
 type Config struct {
@@ -21,6 +21,25 @@ type Config struct {
 	Abilities []string
 	// WritePlan shows a person a whole call as inert text. Without it, nobody is asked to approve.
 	WritePlan func(io.Writer, *broker.Plan)
+}
+
+// Hooks let whoever mounts a Handler follow the calls of tools.
+type Hooks struct {
+	// Begin may refuse a call, and otherwise End follows it. The answer to a question is not a new run.
+	Begin func(newRun bool) error
+	End   func()
+	// Answered is told of each attempt at a call. If that was not admitted, response is nil.
+	Answered func(caller ops.Caller, op *ops.Operation, response any, err error)
+}
+
+func (h Hooks) answer(t tool, caller ops.Caller, response any, err error) *sdk.CallToolResult {
+	if h.Answered != nil {
+		h.Answered(caller, t.op, response, err)
+	}
+	if response == nil {
+		response = t.op.Failed(err)
+	}
+	return render(response, err)
 }
 
 // Server offers the tools of one service, to any number of callers.
@@ -64,7 +83,7 @@ func (s *Server) ServeStdio(ctx context.Context, actor string, in io.Reader, out
 	}
 	defer s.Close()
 	defer context.AfterFunc(ctx, s.close)()
-	server := s.serverFor(ops.Caller{Actor: actor, Role: ops.Agent, AsksLocalUser: true})
+	server := s.serverFor(ops.Caller{Actor: actor, Role: ops.Agent, AsksLocalUser: true}, Hooks{})
 	err := server.Run(ctx, newLines(in, out))
 	if err != nil && ctx.Err() == nil {
 		return fault.New(fault.Usage, "the MCP connection failed: %w", err)
@@ -73,12 +92,19 @@ func (s *Server) ServeStdio(ctx context.Context, actor string, in io.Reader, out
 }
 
 // serverFor fixes the caller, so that nothing in a message can change it.
-func (s *Server) serverFor(caller ops.Caller) *sdk.Server {
+func (s *Server) serverFor(caller ops.Caller, hooks Hooks) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "cap", Version: broker.Version().Version}, &sdk.ServerOptions{
 		Instructions: description("server"), Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
 	for _, t := range s.tools {
 		server.AddTool(t.Tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			asked := s.answeredBy(t, caller, request)
+			if hooks.Begin != nil {
+				if err := hooks.Begin(t.op.Runs && asked == nil); err != nil {
+					return hooks.answer(t, caller, nil, err), nil
+				}
+				defer hooks.End()
+			}
 			s.working.RLock()
 			defer s.working.RUnlock()
 			if err := s.open.Err(); err != nil {
@@ -92,7 +118,7 @@ func (s *Server) serverFor(caller ops.Caller) *sdk.Server {
 			defer progress.stop()
 			caller := caller
 			caller.Progress = progress.reach
-			return s.call(ctx, t, caller, request), nil
+			return s.call(ctx, t, caller, hooks, request, asked), nil
 		})
 	}
 	return server

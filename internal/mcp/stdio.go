@@ -1,8 +1,6 @@
 package mcp
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,6 +11,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/capbroker/capbroker/broker/ops"
+	"github.com/capbroker/capbroker/internal/linereader"
 )
 
 // lastAnswers is how long the requests that precede the end of input may still take.
@@ -45,16 +46,21 @@ func (l *lines) Connect(context.Context) (sdk.Connection, error) {
 
 func (l *lines) receive() {
 	defer close(l.messages)
-	scanner := bufio.NewScanner(l.in)
-	scanner.Buffer(make([]byte, 64<<10), mostMessageBytes)
-	for scanner.Scan() {
-		line := bytes.Clone(bytes.TrimSpace(scanner.Bytes()))
-		if len(line) == 0 {
+	for line, err := range linereader.Read(l.in, MostMessageBytes) {
+		if l.readErr = err; err != nil {
+			break
+		}
+		if len(line) > MostMessageBytes {
+			l.refuse(jsonrpc.CodeInvalidRequest, ops.TooLarge().Message)
 			continue
 		}
 		message, err := jsonrpc.DecodeMessage(line)
 		if err != nil {
-			l.refuse(line)
+			code := int64(jsonrpc.CodeParseError)
+			if json.Valid(line) {
+				code = jsonrpc.CodeInvalidRequest
+			}
+			l.refuse(code, "the line is not one JSON-RPC 2.0 message")
 			continue
 		}
 		if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
@@ -66,7 +72,6 @@ func (l *lines) receive() {
 			return
 		}
 	}
-	l.readErr = scanner.Err()
 	for late := time.After(lastAnswers); l.unanswered.Load() > 0; {
 		select {
 		case <-l.answered:
@@ -76,11 +81,8 @@ func (l *lines) receive() {
 	}
 }
 
-func (l *lines) refuse(line []byte) {
-	failure := jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: "the line is not one JSON-RPC 2.0 message"}
-	if !json.Valid(line) {
-		failure.Code = jsonrpc.CodeParseError
-	}
+func (l *lines) refuse(code int64, message string) {
+	failure := jsonrpc.Error{Code: code, Message: message}
 	// If the client is gone, the next answer finds that out.
 	_ = l.send(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":%s}`, encode(failure)))
 }

@@ -27,6 +27,7 @@ func description(name string) string {
 
 type tool struct {
 	*sdk.Tool
+	op *ops.Operation
 	do func(ctx context.Context, caller ops.Caller, arguments []byte) (any, error)
 }
 
@@ -53,12 +54,9 @@ func (s *Server) toolOf(name, title string) tool {
 	}
 	return tool{
 		&sdk.Tool{Name: "capability_" + name, Title: title, Description: description(name), InputSchema: schema, Annotations: hints(op.Annotations)},
+		op,
 		func(ctx context.Context, caller ops.Caller, arguments []byte) (any, error) {
-			response, err := s.service.Do(ctx, caller, name, arguments)
-			if response == nil {
-				response = op.Failed(err)
-			}
-			return response, err
+			return s.service.Do(ctx, caller, name, arguments)
 		},
 	}
 }
@@ -125,6 +123,7 @@ func (s *Server) addAbility(ctx context.Context, id string) error {
 	execute := s.toolOf("execute", "")
 	s.tools = append(s.tools, tool{
 		&sdk.Tool{Name: name, Title: text.Inert(contract.Name), Description: text.Inert(contract.Description), InputSchema: schema, Annotations: hints(annotations)},
+		execute.op,
 		func(ctx context.Context, caller ops.Caller, arguments []byte) (any, error) {
 			if len(arguments) == 0 {
 				arguments = []byte("null")

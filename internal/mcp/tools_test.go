@@ -65,11 +65,11 @@ func TestTools(t *testing.T) {
 
 func TestAMalformedLineEndsNothing(t *testing.T) {
 	t.Parallel()
-	const in = "{bad\n[]\r\n\n" + `{"jsonrpc":"2.0","id":7,"method":"ping"}`
+	in := strings.Repeat("a", mcp.MostMessageBytes+1) + "\n{bad\n[]\r\n\n" + `{"jsonrpc":"2.0","id":7,"method":"ping"}`
 	s := newSite(t, broker.Config{})
 	var out strings.Builder
 	s.must(s.server.ServeStdio(t.Context(), "bot", strings.NewReader(in), &out))
-	for _, want := range []string{"-32700", "-32600", `"id":7,"result"`} {
+	for _, want := range []string{"is over 16 MiB", "-32700", `-32600,"message":"the line`, `"id":7,"result"`} {
 		if strings.Count(out.String(), want) != 1 {
 			t.Errorf("the replies lack %s:\n%s", want, &out)
 		}

@@ -1,8 +1,6 @@
 package rpc
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/capbroker/capbroker/broker/ops"
+	"github.com/capbroker/capbroker/internal/linereader"
 )
 
 const (
@@ -69,29 +68,16 @@ func next(ctx context.Context, lines <-chan []byte) (line []byte, more bool) {
 	return line, more
 }
 
-// readLines keeps only enough of a line that is too long to tell that it is.
 func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) error {
-	reader := bufio.NewReaderSize(in, 64<<10)
-	var line []byte
-	for {
-		part, err := reader.ReadSlice('\n')
-		if len(line) <= mostLineBytes {
-			line = append(line, part...)
-		}
-		if errors.Is(err, bufio.ErrBufferFull) {
-			continue
-		}
-		if line = bytes.TrimPrefix(line, []byte("\uFEFF")); len(bytes.TrimSpace(line)) > 0 {
-			select {
-			case lines <- line:
-			case <-ctx.Done():
-				return nil
-			}
-		}
-		if line = nil; errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+	for line, err := range linereader.Read(in, mostLineBytes) {
+		if err != nil {
 			return err
 		}
+		select {
+		case lines <- line:
+		case <-ctx.Done():
+			return nil
+		}
 	}
+	return nil
 }
