@@ -33,6 +33,8 @@ func startRegistry(t *testing.T) (host string, stop func()) {
 		`{version: 0.1, http: {addr: "127.0.0.1:0"}, storage: {filesystem: {rootdirectory: %q}}, auth: {htpasswd: {realm: test, path: %q}}}`,
 		t.TempDir(), writeFile(t, "htpasswd", fmt.Appendf(nil, "%s:%s\n", imagetest.User, hash)))
 	server := exec.Command("docker-registry", "serve", writeFile(t, "config.yml", []byte(config)))
+	// It would read Podman's REGISTRY_AUTH_FILE as a setting of its own.
+	server.Env = []string{}
 	log, err := server.StderrPipe()
 	if err == nil {
 		err = server.Start()
