@@ -57,6 +57,9 @@ type Config struct {
 	// TrustedKeys are files of PEM public keys, for keyed signatures.
 	TrustedKeys []string
 
+	Docker     DockerConfig
+	Kubernetes KubernetesConfig
+
 	// Standbys is how many single-use sandboxes to keep ready for calls like recent
 	// ones. It suits a broker that lives long.
 	Standbys int
@@ -90,11 +93,11 @@ func Open(config Config) (*Broker, error) {
 	b := &Broker{config: config, actor: localUser(), store: home.Store(config.Home)}
 	builtins := native.Functions()
 	maps.Copy(builtins, workflowBuiltins())
-	b.backends = []registry.Backend{
+	b.backends = slices.Concat([]registry.Backend{
 		{Name: "linux", Kind: workload.Linux, Backend: linux.New()},
 		{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(b.store.CacheDir("wasm"))},
 		{Name: "builtin", Kind: workload.Builtin, Backend: builtins},
-	}
+	}, b.dockerBackends(), b.kubernetesBackends())
 	python := pypi.New(pypi.Options{Indexes: config.Indexes, Python: config.Python})
 	binders := slices.Concat([]binder.MetabolicBinder{
 		python,

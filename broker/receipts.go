@@ -35,19 +35,6 @@ func (b *Broker) Receipt(idPrefix string) (*ledger.Entry, error) {
 	return log.Get(idPrefix)
 }
 
-// VerifyReceipts checks the whole log as it stands, and changes nothing. A
-// broken log is a fault.Integrity that names its first bad record.
-func (b *Broker) VerifyReceipts() (receipts.Report, error) {
-	if err := b.registry.MayAudit(b.actor); err != nil {
-		return receipts.Report{}, err
-	}
-	log, err := b.registry.OpenLedger()
-	if err != nil {
-		return receipts.Report{}, err
-	}
-	return log.Verify()
-}
-
 // Reconcile records, in the local user's name, that an unknown run in fact
 // completed or failed.
 func (b *Broker) Reconcile(idPrefix string, state receipts.State, note string) (*ledger.Entry, error) {

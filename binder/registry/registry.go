@@ -6,7 +6,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -136,47 +135,4 @@ func (r *Registry) Close() error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func (r *Registry) binderFor(locator string) (binder.MetabolicBinder, error) {
-	scheme, rest, _ := strings.Cut(binder.Normalize(locator), ":")
-	purlType, _, _ := strings.Cut(strings.TrimLeft(strings.ToLower(rest), "/"), "/")
-	var known []string
-	for _, b := range r.config.Binders {
-		info := b.Info()
-		if rest != "" && (scheme == info.Scheme || scheme == "pkg" && slices.Contains(info.PURLTypes, purlType)) {
-			return b, nil
-		}
-		known = append(known, info.Scheme+":NAME")
-	}
-	return nil, fault.New(fault.UnknownLocator, "no binder takes the locator %q", binder.Redact(locator)).
-		WithHint("write it as one of %s", strings.Join(known, ", "))
-}
-
-// Canonical is equal for locators that ask for the same thing.
-func (r *Registry) Canonical(locator string) string {
-	locator = binder.Normalize(locator)
-	b, _ := r.binderFor(locator)
-	if canonicalizer, ok := b.(binder.Canonicalizer); ok {
-		if canonical, err := canonicalizer.Canonical(locator); err == nil {
-			return b.Info().ID + " " + canonical
-		}
-	}
-	return locator
-}
-
-// backendFor never gives another backend than the one named.
-func (r *Registry) backendFor(kind workload.Kind, name string) (Backend, error) {
-	auto := name == "" || name == "auto"
-	names := []string{"auto"}
-	for _, backend := range r.config.Backends {
-		if backend.Kind == kind && (auto || backend.Name == name) {
-			return backend, nil
-		}
-		if backend.Kind == kind {
-			names = append(names, backend.Name)
-		}
-	}
-	return Backend{}, fault.New(fault.Backend, "no backend called %q runs %s workloads", name, kind).
-		WithHint("--isolation takes %s for this artifact", strings.Join(names, " or "))
 }

@@ -91,7 +91,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(), a.planCommand(), a.inspectCommand(), a.mineCommand(), a.lockCommand(),
 		a.approveCommand(), a.approvalsCommand(), a.policyCommand(),
 		a.receiptsCommand(), a.storeCommand(), a.doctorCommand(), a.versionCommand())
-	root.AddCommand(slices.Concat(a.findCommands(), a.indexCommands(), a.workflowCommands(), a.agentCommands(), a.serveCommands())...)
+	root.AddCommand(slices.Concat(a.findCommands(), a.indexCommands(), a.workflowCommands(), a.agentCommands(), a.serveCommands(),
+		a.binderCommands(), a.conformanceCommands())...)
 	root.Example = `  cap run pypi:inflection --symbol camelize --input '["hello_world"]' --approve
   cap run oci:busybox:1.36 --approve -- echo hello
   cap run wasm:./hello.wasm
@@ -104,6 +105,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.presets()...)
 	choice(root, root.PersistentFlags(), &a.out.format, "output", "o", "output format", formats()...)
 	a.sourceFlags(root.PersistentFlags())
+	a.dockerFlags(root.PersistentFlags())
+	a.kubernetesFlags(root.PersistentFlags())
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		err := applySettings(command)
 		a.decoded = err == nil

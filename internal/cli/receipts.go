@@ -16,7 +16,8 @@ import (
 const shortID = 12
 
 func (a *app) receiptsCommand() *cobra.Command {
-	return group("receipts", "Read and verify the signed log", a.listReceiptsCommand(), a.showReceiptCommand(), a.verifyReceiptsCommand(), a.reconcileCommand())
+	return group("receipts", "Read and verify the signed log",
+		append(a.proofCommands(), a.listReceiptsCommand(), a.showReceiptCommand(), a.reconcileCommand())...)
 }
 
 func (a *app) listReceiptsCommand() *cobra.Command {
@@ -94,28 +95,6 @@ func completeReceiptID(_ *cobra.Command, args []string, _ string) (ids []string,
 		}
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-}
-
-func (a *app) verifyReceiptsCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "verify",
-		Short:   "Check that no record was changed, removed or reordered",
-		Example: "  cap receipts verify",
-		Args:    cobra.NoArgs,
-		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
-			report, err := b.VerifyReceipts()
-			if err == nil {
-				a.out.show(report, func() {
-					t := newTable(a.out.stdout)
-					defer t.end()
-					t.field("verified", plain(report.Records)+" records")
-					t.field("root", report.Root)
-					t.field("key", report.Key)
-				})
-			}
-			return err
-		}),
-	}
 }
 
 func (a *app) reconcileCommand() *cobra.Command {

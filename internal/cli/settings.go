@@ -27,6 +27,7 @@ func settings() map[string]bool {
 		"trusted-root": false, "tuf-url": false, "tuf-root": false, "actor": false,
 		"output": false, "python": false, "runtime": false, "registry-mirror": false, "isolation": false,
 		"offline": false, "locked": false, "lockfile": false, "budget": false, "run-id": false, "thread-id": false,
+		"docker-runtime": false, "kube-context": false, "kube-namespace": false, "kube-registry": false, "kube-runtime-class": false,
 		"timeout": false, "memory": false, "pids": false, "cpus": false, "max-output": false,
 	}
 }
