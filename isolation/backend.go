@@ -2,6 +2,7 @@ package isolation
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -106,6 +107,9 @@ type Result struct {
 	Detail   string
 	Controls observe.Controls
 	Usage    observe.Usage
+	// Upstream is a JSON object that says where an outside system, such as a cluster,
+	// ran the job. It goes into the receipt with Controls, even if Run fails.
+	Upstream json.RawMessage
 }
 
 // NotStarted marks a backend's error as one after which it is certain that no

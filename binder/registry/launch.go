@@ -62,7 +62,7 @@ func (a *attempt) launch(ctx context.Context) {
 		err = fault.New(fault.Backend, "backend %s did not wait to be admitted", a.plan.Isolation)
 	}
 
-	a.Receipt.Isolation, a.Receipt.Controls = a.plan.Isolation, result.Controls
+	a.Receipt.Isolation, a.Receipt.Controls, a.Receipt.UpstreamReceipt = a.plan.Isolation, result.Controls, result.Upstream
 	if waiting != nil {
 		a.Receipt.Standby = waiting.kind()
 	}
