@@ -18,7 +18,12 @@ func ExampleVerifier() {
 		return content
 	}
 	verify := func(records []byte) (receipts.Report, error) {
-		verifier, err := receipts.NewVerifier(string(read("public.key")), read("checkpoint"))
+		key, err := receipts.ParseKey(string(read("public.key")))
+		if err != nil {
+			return receipts.Report{}, err
+		}
+		head := receipts.Head{Checkpoint: string(read("checkpoint")), Keys: []string{key.String()}}
+		verifier, err := receipts.NewVerifier(head, receipts.Trust{Keys: []receipts.Key{key}})
 		if err != nil {
 			return receipts.Report{}, err
 		}

@@ -48,6 +48,9 @@ const (
 	signatureMember = `,"signature":"`
 	recordEnd       = `"}`
 
+	// maxRecordBytes keeps out of a log what the reader of its bundle would refuse.
+	maxRecordBytes = MaxBytes + 1<<20
+
 	maxWord      = 64
 	signatureLen = (ed25519.SignatureSize + 2) / 3 * 4
 	trailerLen   = len(prevMember) + 2*tlog.HashSize + len(`"`) + len(signatureMember) + signatureLen + len(recordEnd)
@@ -60,6 +63,9 @@ func (r Record) Sign(signer note.Signer) ([]byte, error) {
 	}
 	r.unsigned = fmt.Appendf(nil, recordStart+`%s","index":%d,"key":"%08x","kind":"%s","payload":%s`+prevMember+`%x"`,
 		r.ID, r.Index, signer.KeyHash(), r.Kind, r.Payload, r.Prev[:])
+	if len(r.unsigned)+trailerLen > maxRecordBytes {
+		return nil, fault.New(fault.TooLarge, "record %s is over %d bytes", r.ID, maxRecordBytes)
+	}
 	signature, err := signer.Sign(r.message())
 	if err != nil {
 		return nil, fmt.Errorf("sign record %d: %w", r.Index, err)

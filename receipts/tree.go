@@ -2,14 +2,9 @@ package receipts
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"slices"
-	"strings"
 
-	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
-
-	"github.com/capbroker/capbroker/fault"
 )
 
 // Tree is as much of an RFC 6962 Merkle tree as it takes to extend it. The
@@ -49,25 +44,4 @@ func (t *Tree) Root() tlog.Hash {
 		root = tlog.NodeHash(left, root)
 	}
 	return root
-}
-
-// Checkpoint signs the tree's size and root as a C2SP checkpoint. The signer's
-// name is the log's origin.
-func (t *Tree) Checkpoint(signer note.Signer) ([]byte, error) {
-	return note.Sign(&note.Note{Text: fmt.Sprintf("%s\n%d\n%s\n", signer.Name(), t.Size, t.Root())}, signer)
-}
-
-// openCheckpoint returns the size and root that key signed.
-func openCheckpoint(checkpoint []byte, key note.Verifier) (tlog.Tree, error) {
-	signed, err := note.Open(checkpoint, note.VerifierList(key))
-	if err != nil {
-		return tlog.Tree{}, fault.New(fault.Integrity, "the checkpoint is not signed by %s+%08x: %w", key.Name(), key.KeyHash(), err)
-	}
-	// tlog reads this layout, but only under the origin of Go's own log.
-	origin, body, _ := strings.Cut(signed.Text, "\n")
-	tree, err := tlog.ParseTree([]byte("go.sum database tree\n" + body))
-	if err != nil || origin != key.Name() {
-		return tlog.Tree{}, fault.New(fault.Integrity, "the signed note is not a checkpoint of the log %s", key.Name())
-	}
-	return tree, nil
 }

@@ -49,7 +49,7 @@ func newLog(seed byte, n int, text string) *testLog {
 }
 
 func (l *testLog) verify(records [][]byte) error {
-	v := must(NewVerifier(l.key, must(l.tree.Checkpoint(l.signer))))
+	v := must(NewVerifier(Head{string(must(l.tree.Checkpoint(l.signer))), []string{l.key}}, trusting(l.key)))
 	for _, record := range records {
 		if _, _, err := v.Add(record); err != nil {
 			return err
@@ -57,6 +57,13 @@ func (l *testLog) verify(records [][]byte) error {
 	}
 	_, err := v.Finish()
 	return err
+}
+
+func trusting(keys ...string) (trust Trust) {
+	for _, key := range keys {
+		trust.Keys = append(trust.Keys, must(ParseKey(key)))
+	}
+	return trust
 }
 
 func TestTreeAgreesWithTlog(t *testing.T) {
@@ -146,11 +153,9 @@ func TestBadCheckpointsAndKeys(t *testing.T) {
 		signed("another-log\n4\n" + l.tree.Root().String() + "\n"),
 		signed("test-log\n-4\n" + l.tree.Root().String() + "\n"),
 	} {
-		_, err := NewVerifier(l.key, checkpoint)
+		_, err := NewVerifier(Head{string(checkpoint), []string{l.key}}, trusting(l.key))
 		wantFault(t, err, fault.Integrity, "checkpoint")
 	}
-	_, err := NewVerifier("not a key", genuine)
-	wantFault(t, err, fault.Usage, "public key")
 }
 
 func FuzzParseRecord(f *testing.F) {

@@ -43,7 +43,7 @@ func (l *Ledger) appendReceipt(tx *sql.Tx, h *head, id string, payload []byte) e
 }
 
 func (l *Ledger) appendRecord(tx *sql.Tx, h *head, kind, id string, payload []byte) error {
-	pair, err := l.key.pair()
+	pair, err := h.key.pair()
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (l *Ledger) appendRecord(tx *sql.Tx, h *head, kind, id string, payload []by
 	if _, err := tx.Exec(addRecordSQL, record.Index, id, h.tree.Append(stored), string(stored)); err != nil {
 		return err
 	}
-	return h.sign(l.key)
+	return h.sign()
 }
 
 func checkUnused(tx *sql.Tx, id string) error {
@@ -103,7 +103,7 @@ func (l *Ledger) write(trim bool, change func(*sql.Tx, *head) error) error {
 	if err := change(tx, h); err != nil {
 		return err
 	}
-	if err := h.write(tx, l.key); err != nil {
+	if err := h.write(tx); err != nil {
 		return err
 	}
 	if err := tx.Commit(); err != nil {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
 )
 
 // draft ends the name of a file that create has not put in place yet.
@@ -51,7 +52,7 @@ func (l *Ledger) writeDrafts() error {
 			return err
 		}
 	}
-	key, err := writeKey(l.path(keyFile + draft))
+	key, err := writeKey(l.path(keyFile+draft), "cap/"+receipts.NewID())
 	if err != nil {
 		return err
 	}
@@ -59,15 +60,15 @@ func (l *Ledger) writeDrafts() error {
 	if err := os.WriteFile(l.path(database), nil, 0o600); err != nil {
 		return err
 	}
-	var empty head
-	if err := empty.sign(key); err != nil {
+	empty := head{key: key}
+	if err := empty.sign(); err != nil {
 		return err
 	}
 	// Nothing reads a draft, so it needs no journal and one sync at the end.
 	db := openDatabase(l.path(database), "mode=rw&_pragma=journal_mode(OFF)")
 	_, err = db.Exec("PRAGMA synchronous = OFF;" + schemaSQL)
 	if err == nil {
-		err = empty.write(db, key)
+		err = empty.write(db)
 	}
 	if err == nil {
 		_, err = db.Exec(stampSQL)

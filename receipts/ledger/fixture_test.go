@@ -89,14 +89,14 @@ func fill(t testing.TB, l *Ledger, n int) {
 // appendOtherKind adds a record as a later release might.
 func appendOtherKind(t testing.TB, l *Ledger, id string) {
 	t.Helper()
-	pair, err := l.key.pair()
+	pair, err := l.key.Load().pair()
 	must(t, err)
 	must(t, l.write(true, func(tx *sql.Tx, h *head) error {
 		record := receipts.Record{ID: id, Index: h.tree.Size, Kind: "other-kind", Payload: []byte(`{"state":7}`), Prev: h.tree.Last}
 		stored, err := record.Sign(pair.signer)
 		must(t, err)
 		_, err = tx.Exec(addRecordSQL, record.Index, id, h.tree.Append(stored), string(stored))
-		return errors.Join(err, h.sign(l.key))
+		return errors.Join(err, h.sign())
 	}))
 }
 

@@ -31,8 +31,8 @@ func TestFormat1StillOpensVerifiesAndGrows(t *testing.T) {
 
 func TestFormat1IsWhatIsWritten(t *testing.T) {
 	l := open(t, copyLog(t, goldenLog))
-	var empty head
-	must(t, empty.write(l.db, l.key))
+	empty := head{key: l.key.Load()}
+	must(t, empty.write(l.db))
 	edit(t, l.dir, "DELETE FROM records; DELETE FROM intents")
 	l.writeCount(0)
 	for _, id := range []string{"a0", "a1", "a2"} {

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"crypto/hmac"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -22,6 +21,8 @@ type head struct {
 	tree       receipts.Tree
 	checkpoint string
 	intents    []intent
+	// key sealed this head, and is the only one that may sign what follows it.
+	key *signingKey
 	// end is one past the last position in the records table. It is not sealed.
 	end int64
 }
@@ -32,28 +33,36 @@ type headRow struct {
 	edge       []byte // Tree.Edge, then Tree.Last
 	checkpoint string
 	intents    string // a line of "slot id digest" for each
+	seal       []byte
+	end        int64
 }
 
-func (l *Ledger) readHead(from querier) (*head, error) {
-	var (
-		row  headRow
-		seal []byte
-		h    head
-	)
+func readHeadRow(from querier) (*headRow, error) {
+	var row headRow
 	found := from.QueryRow(readHeadSQL)
 	if err := found.Err(); err != nil {
 		return nil, err
 	}
-	err := found.Scan(&row.size, &row.edge, &row.checkpoint, &row.intents, &seal, &h.end)
+	err := found.Scan(&row.size, &row.edge, &row.checkpoint, &row.intents, &row.seal, &row.end)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, fault.New(fault.Integrity, "the receipt log's checkpoint has been removed")
 	}
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	if !hmac.Equal(seal, l.key.seal(&row)) {
-		return nil, l.brokenSeal(&row)
+	return &row, nil
+}
+
+func (l *Ledger) readHead(from querier) (*head, error) {
+	key := l.key.Load()
+	row, err := readHeadRow(from)
+	if err == nil && !key.sealed(row) {
+		key, row, err = l.followRotation(from, row)
 	}
+	if err != nil {
+		return nil, err
+	}
+	h := head{key: key, end: row.end}
 	for hash := range slices.Chunk(row.edge, tlog.HashSize) {
 		h.tree.Edge = append(h.tree.Edge, tlog.Hash(hash))
 	}
@@ -71,17 +80,6 @@ func (l *Ledger) readHead(from querier) (*head, error) {
 	return &h, nil
 }
 
-// brokenSeal tells a bad key from a bad head.
-func (l *Ledger) brokenSeal(row *headRow) error {
-	if _, err := l.key.pair(); err != nil {
-		return err
-	}
-	if !strings.Contains(row.checkpoint, l.key.origin) {
-		return fault.New(fault.Integrity, "%s is not the key that signed this receipt log", l.path(keyFile))
-	}
-	return fault.New(fault.Integrity, "the receipt log's checkpoint or its list of open intents has been altered")
-}
-
 // checkEnd finds records that were cut from the end of the log, or added to it.
 func (h *head) checkEnd() error {
 	switch {
@@ -94,8 +92,8 @@ func (h *head) checkEnd() error {
 }
 
 // sign brings the checkpoint up to date with the tree.
-func (h *head) sign(key *signingKey) error {
-	pair, err := key.pair()
+func (h *head) sign() error {
+	pair, err := h.key.pair()
 	if err != nil {
 		return err
 	}
@@ -104,7 +102,7 @@ func (h *head) sign(key *signingKey) error {
 	return err
 }
 
-func (h *head) write(to querier, key *signingKey) error {
+func (h *head) write(to querier) error {
 	row := headRow{size: h.tree.Size, checkpoint: h.checkpoint}
 	for _, hash := range h.tree.Edge {
 		row.edge = append(row.edge, hash[:]...)
@@ -115,6 +113,6 @@ func (h *head) write(to querier, key *signingKey) error {
 		lines = fmt.Appendf(lines, "%d %s %s\n", open.slot, open.id, open.digest)
 	}
 	row.intents = string(lines)
-	_, err := to.Exec(writeHeadSQL, row.size, row.edge, row.checkpoint, row.intents, key.seal(&row))
+	_, err := to.Exec(writeHeadSQL, row.size, row.edge, row.checkpoint, row.intents, h.key.seal(&row))
 	return err
 }

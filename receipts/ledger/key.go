@@ -8,19 +8,21 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/capbroker/capbroker/fault"
-	"github.com/capbroker/capbroker/receipts"
 )
 
-// signingKey is a log's secret, in the signed-note form
-// PRIVATE+KEY+origin+hash+base64(1 ‖ seed).
+// signingKey is a log's key file. Its first line is the secret, in the signed-note
+// form PRIVATE+KEY+origin+hash+base64(1 ‖ seed). The public halves of retired
+// keys follow, oldest first.
 type signingKey struct {
 	origin  string
+	retired []string
 	sealKey []byte
 	// pair is slow the first time, and then free.
 	pair func() (*keyPair, error)
@@ -32,12 +34,21 @@ type keyPair struct {
 	public   string
 }
 
-func writeKey(path string) (*signingKey, error) {
-	secret, _, err := note.GenerateKey(rand.Reader, "cap/"+receipts.NewID())
+// publicKeys are all that the log has had, oldest first.
+func (k *signingKey) publicKeys() ([]string, error) {
+	pair, err := k.pair()
 	if err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(path, []byte(secret+"\n"), 0o600); err != nil {
+	return append(slices.Clone(k.retired), pair.public), nil
+}
+
+func writeKey(path, origin string, retired ...string) (*signingKey, error) {
+	secret, _, err := note.GenerateKey(rand.Reader, origin)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(path, []byte(strings.Join(append([]string{secret}, retired...), "\n")+"\n"), 0o600); err != nil {
 		return nil, err
 	}
 	if err := syncPath(path); err != nil {
@@ -53,7 +64,11 @@ func readKey(path string) (*signingKey, error) {
 	}
 	damaged := func() error { return fault.New(fault.Integrity, "the signing key %s is damaged", path) }
 	// A key that went through an editor or a vault may gain a BOM or a CRLF.
-	secret := strings.Trim(string(text), "\ufeff \t\r\n")
+	lines := strings.Fields(strings.TrimPrefix(string(text), "\ufeff"))
+	if len(lines) == 0 {
+		return nil, damaged()
+	}
+	secret := lines[0]
 	parts := strings.SplitN(secret, "+", 5)
 	if len(parts) != 5 {
 		return nil, damaged()
@@ -72,7 +87,8 @@ func readKey(path string) (*signingKey, error) {
 		verifier, err := note.NewVerifier(public)
 		return &keyPair{signer, verifier, public}, err
 	})
-	return &signingKey{origin: origin, sealKey: mac([]byte(secret), []byte("cap ledger seal 1")), pair: pair}, nil
+	sealKey := mac([]byte(strings.Join(lines, "\n")), []byte("cap ledger seal 1"))
+	return &signingKey{origin: origin, retired: lines[1:], sealKey: sealKey, pair: pair}, nil
 }
 
 // seal authenticates a row of head. Unlike a signature, it costs a new process
@@ -81,6 +97,8 @@ func (k *signingKey) seal(row *headRow) []byte {
 	return mac(k.sealKey, fmt.Appendf(nil, "%d %d %d\n%s%s%s",
 		row.size, len(row.edge), len(row.checkpoint), row.edge, row.checkpoint, row.intents))
 }
+
+func (k *signingKey) sealed(row *headRow) bool { return hmac.Equal(row.seal, k.seal(row)) }
 
 func mac(key, message []byte) []byte {
 	sum := hmac.New(sha256.New, key)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -17,6 +18,7 @@ import (
 const (
 	databaseFile = "ledger.db"
 	keyFile      = "ledger.key"
+	nextKeyFile  = "ledger.key.next"
 	countFile    = "ledger.count"
 	slotsFolder  = "live"
 )
@@ -28,7 +30,9 @@ const format = 1
 type Ledger struct {
 	dir      string
 	readOnly bool
-	key      *signingKey
+	// key is that of the newest head read, which is where writes take theirs from.
+	key      atomic.Pointer[signingKey]
+	rotating sync.Mutex
 	db       *sql.DB
 	signed   signedRecords
 
@@ -50,7 +54,7 @@ func Open(dir string) (*Ledger, error) {
 	}
 	// A process's first Ed25519 operation builds tables for over a millisecond.
 	// Recover and Begin need none, so this is done by the time of Append.
-	go l.key.pair() //nolint:errcheck // whoever needs the pair gets the same result
+	go l.key.Load().pair() //nolint:errcheck // whoever needs the pair gets the same result
 	return l, nil
 }
 
@@ -68,10 +72,7 @@ func (l *Ledger) open() error {
 	l.db = openDatabase(l.path(databaseFile), l.accessMode())
 	err := l.checkFormat(l.db)
 	if err == nil {
-		l.key, err = readKey(l.path(keyFile))
-	}
-	if err == nil {
-		_, err = l.readHead(l.db)
+		err = l.loadKey()
 	}
 	if err != nil {
 		_ = l.db.Close()

@@ -179,13 +179,16 @@ func (l *Ledger) get(prefix string) (*Entry, error) {
 
 // authenticate checks a row that was found by its id.
 func (l *Ledger) authenticate(r *row) (receipts.Record, error) {
-	pair, err := l.key.pair()
-	if err != nil {
-		return receipts.Record{}, err
-	}
 	record, err := receipts.ParseRecord(r.record)
+	var failure error
+	genuine := err == nil && l.signed.has(r.record, func() (ok bool) {
+		ok, failure = l.isGenuine(record, r.record)
+		return ok
+	})
 	switch {
-	case err != nil || !l.signed.has(r.record, func() bool { return record.SignedBy(pair.verifier) }):
+	case failure != nil:
+		return record, failure
+	case !genuine:
 		return record, receipts.BadRecord(r.position, "it is not what was signed")
 	case !r.describes(record):
 		return record, receipts.BadRecord(r.position, misfiled)

@@ -31,6 +31,8 @@ var (
 	newestSQL string
 	//go:embed sql/oldest.sql
 	oldestSQL string
+	//go:embed sql/read_hashes.sql
+	readHashesSQL string
 	//go:embed sql/survey.sql
 	surveySQL string
 )

@@ -12,15 +12,19 @@ import (
 // Verify checks every record against the checkpoint, and everything else in
 // the database against the records or the head's seal. Writers carry on beside
 // it. A broken log is a fault.Integrity that names the first bad record.
-func (l *Ledger) Verify() (receipts.Report, error) {
-	report, err := l.verify()
+func (l *Ledger) Verify() (receipts.Report, error) { return l.VerifyAgainst(receipts.Trust{}) }
+
+// VerifyAgainst is Verify with keys and checkpoints that were kept elsewhere. If
+// there are no keys, the log's own is trusted.
+func (l *Ledger) VerifyAgainst(trust receipts.Trust) (receipts.Report, error) {
+	report, err := l.verify(trust)
 	if err != nil {
 		return receipts.Report{}, l.explain(err)
 	}
 	return report, nil
 }
 
-func (l *Ledger) verify() (report receipts.Report, err error) {
+func (l *Ledger) verify(trust receipts.Trust) (report receipts.Report, err error) {
 	folder, err := lockFolder(l.dir)
 	if err != nil {
 		return report, err
@@ -43,7 +47,7 @@ func (l *Ledger) verify() (report receipts.Report, err error) {
 	if err != nil {
 		return report, err
 	}
-	if report, err = l.verifyRecords(tx, h); err != nil {
+	if report, err = l.verifyRecords(tx, h, trust); err != nil {
 		return report, err
 	}
 	if err := l.checkCount(count, h); err != nil {
@@ -52,12 +56,29 @@ func (l *Ledger) verify() (report receipts.Report, err error) {
 	return report, verifyTables(tx, h)
 }
 
-func (l *Ledger) verifyRecords(tx *sql.Tx, h *head) (receipts.Report, error) {
-	pair, err := l.key.pair()
+// public is the head as others see it.
+func (h *head) public() (receipts.Head, error) {
+	keys, err := h.key.publicKeys()
+	return receipts.Head{Checkpoint: h.checkpoint, Keys: keys}, err
+}
+
+func newVerifier(public receipts.Head, trust receipts.Trust) (*receipts.Verifier, error) {
+	if len(trust.Keys) == 0 {
+		own, err := receipts.ParseKey(public.Keys[len(public.Keys)-1])
+		if err != nil {
+			return nil, err
+		}
+		trust.Keys = []receipts.Key{own}
+	}
+	return receipts.NewVerifier(public, trust)
+}
+
+func (l *Ledger) verifyRecords(tx *sql.Tx, h *head, trust receipts.Trust) (receipts.Report, error) {
+	public, err := h.public()
 	if err != nil {
 		return receipts.Report{}, err
 	}
-	verifier, err := receipts.NewVerifier(pair.public, []byte(h.checkpoint))
+	verifier, err := newVerifier(public, trust)
 	if err != nil {
 		return receipts.Report{}, err
 	}

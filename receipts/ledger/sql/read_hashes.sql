@@ -1,0 +1,1 @@
+SELECT hashes FROM records WHERE position = ?
