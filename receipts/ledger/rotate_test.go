@@ -84,8 +84,10 @@ func TestRotationSurvivesACrashAtEachStep(t *testing.T) {
 			}
 			for _, l := range []*Ledger{server, restarted} {
 				// The next rotation is cut short as well, just after it has reused the file.
-				_, err := l.commitRotation(strings.Repeat("x", 18<<20))
-				wantFault(t, err, fault.TooLarge, "record")
+				edit(t, l.dir, "CREATE TRIGGER stop BEFORE INSERT ON records BEGIN SELECT raise(ABORT, 'cut short'); END")
+				_, err := l.RotateKey("local:zoë")
+				wantFault(t, err, fault.Integrity, "cut short")
+				edit(t, l.dir, "DROP TRIGGER stop")
 				must(t, open(t, l.dir).Append(completed("after")))
 				rotate(t, l)
 				wantRecords(t, l, c.records+2)

@@ -25,15 +25,6 @@ func (l *Ledger) VerifyAgainst(trust receipts.Trust) (receipts.Report, error) {
 }
 
 func (l *Ledger) verify(trust receipts.Trust) (report receipts.Report, err error) {
-	folder, err := lockFolder(l.dir)
-	if err != nil {
-		return report, err
-	}
-	count, err := l.readCount()
-	unlock(folder)
-	if err != nil {
-		return report, err
-	}
 	// A connection of its own, because one with pages in its cache would not
 	// notice that the file has changed beneath them.
 	db := openDatabase(l.path(databaseFile), l.accessMode())
@@ -43,7 +34,7 @@ func (l *Ledger) verify(trust receipts.Trust) (report receipts.Report, err error
 		return report, err
 	}
 	defer func() { _ = tx.Rollback() }()
-	h, err := l.readHead(tx)
+	h, count, err := l.startSnapshot(tx)
 	if err != nil {
 		return report, err
 	}
@@ -54,6 +45,21 @@ func (l *Ledger) verify(trust receipts.Trust) (report receipts.Report, err error
 		return report, err
 	}
 	return report, verifyTables(tx, h)
+}
+
+// startSnapshot reads the head while no writer can move the count or the key on.
+func (l *Ledger) startSnapshot(tx *sql.Tx) (*head, int64, error) {
+	folder, err := lockFolder(l.dir)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer unlock(folder)
+	count, err := l.readCount()
+	if err != nil {
+		return nil, 0, err
+	}
+	h, err := l.readHead(tx)
+	return h, count, err
 }
 
 // public is the head as others see it.
