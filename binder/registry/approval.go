@@ -119,6 +119,9 @@ func (r *Registry) Refused(receiptID string) (*Refused, error) {
 		return nil, fault.New(fault.Conflict, "call %s was not refused for want of approval: it is %s %s", receipt.ID, receipt.State, receipt.Reason).
 			WithHint("give the id that a call which needs approval printed")
 	}
+	if err := stillOpen(log, receipt.ID); err != nil {
+		return nil, err
+	}
 	refused := &Refused{Receipt: receipt}
 	if payload := r.pending().Load(receipt.ID); callDigest(receipt, payload) == receipt.CallDigest {
 		refused.Payload = &payload

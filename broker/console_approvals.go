@@ -1,0 +1,28 @@
+package broker
+
+import (
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
+)
+
+// RefuseRequest is a no to a call that asked for approval.
+type RefuseRequest struct {
+	ReceiptID, Note string
+	// Approver is the local user by default. The caller vouches for any other.
+	Approver string
+}
+
+// Refuse signs a refusal, if policy would let the approver approve. The receipt can
+// then no longer be approved, though its actor may ask again.
+func (b *Broker) Refuse(request RefuseRequest) (*receipts.Refusal, error) {
+	const mostNoteBytes = 4096
+	if len(request.Note) > mostNoteBytes {
+		return nil, fault.New(fault.Usage, "the note is over %d bytes", mostNoteBytes).WithHint("shorten it")
+	}
+	return b.registry.RefuseApproval(request.ReceiptID, request.Approver, request.Note)
+}
+
+// RevokeAs is Revoke in the name of an actor whom the caller vouches for.
+func (b *Broker) RevokeAs(actor, idPrefix string) (*Approval, error) {
+	return (&Broker{actor: actor, registry: b.registry}).Revoke(idPrefix)
+}
