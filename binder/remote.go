@@ -113,8 +113,14 @@ func (h *remoteHost) Bind(_ context.Context, req Request) (binding *Binding, err
 
 func (*remoteHost) Unpack(context.Context, workload.Layer) error { return nil }
 
-func (*remoteHost) RunHelper(context.Context, workload.Workload, io.Reader, io.Writer) error {
-	return fault.New(fault.Unsupported, "a served binder has no helpers: it is already in a sandbox, and does that work itself")
+func (h *remoteHost) RunHelper(_ context.Context, helper workload.Workload, stdin io.Reader, stdout io.Writer) (err error) {
+	var input []byte
+	if stdin != nil {
+		if input, err = io.ReadAll(stdin); err != nil {
+			return err
+		}
+	}
+	return h.call(binderwire.Run, helper, binderwire.Of(input), nil, stdout)
 }
 
 func (*remoteHost) Track(_ string, _ int64, body io.ReadCloser) io.ReadCloser { return body }

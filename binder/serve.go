@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -84,6 +85,16 @@ func dispatch(ctx context.Context, b MetabolicBinder, request binderwire.Message
 // reportAttestations leaves out what it could not look up, which the broker then
 // counts as unavailable. Pinned content that was already stored needs no server.
 func reportAttestations(ctx context.Context, attester Attester, req Request, binding *Binding, host *remoteHost) {
+	release := func(m workload.Material) string {
+		nameAndVersion, _, _ := strings.Cut(m.PURL, "?")
+		return nameAndVersion
+	}
+	sources := map[string][]workload.Material{}
+	for _, m := range binding.Materials {
+		if m.Role == workload.Source {
+			sources[release(m)] = append(sources[release(m)], m)
+		}
+	}
 	var group errgroup.Group
 	group.SetLimit(16)
 	for _, m := range binding.Materials {
@@ -92,7 +103,7 @@ func reportAttestations(ctx context.Context, attester Attester, req Request, bin
 			continue
 		}
 		group.Go(func() error {
-			found, err := attester.Attestations(ctx, req, Subject{Material: m})
+			found, err := attester.Attestations(ctx, req, Subject{m, sources[release(m)]})
 			if err != nil {
 				return err
 			}

@@ -26,6 +26,7 @@ const (
 	Get      = "get"
 	Remember = "remember"
 	Recall   = "recall"
+	Run      = "run"
 	Attest   = "attest"
 )
 
