@@ -15,11 +15,11 @@ import (
 // tlog-checkpoint format. Reading one checks no signature.
 type Checkpoint struct {
 	// Log is the log's name, which C2SP calls its origin.
-	Log  string
-	Size int64
-	Root tlog.Hash
-
-	text string
+	Log  string    `json:"log"`
+	Size int64     `json:"records"`
+	Root tlog.Hash `json:"root"`
+	// Note is the signed text that says so.
+	Note string `json:"checkpoint"`
 }
 
 const signatureLine = "— "
@@ -33,7 +33,8 @@ func checkpointBody(log string, size int64, root tlog.Hash) string {
 	return fmt.Sprintf("%s\n%d\n%s\n", log, size, root)
 }
 
-func parseCheckpoint(text string) (Checkpoint, error) {
+// ParseCheckpoint reads exactly one; see [ReadCheckpoints] for what users have saved.
+func ParseCheckpoint(text string) (Checkpoint, error) {
 	_, err := note.Open([]byte(text), nil)
 	unverified, ok := errors.AsType[*note.UnverifiedNoteError](err)
 	if !ok {
@@ -45,19 +46,19 @@ func parseCheckpoint(text string) (Checkpoint, error) {
 	if err != nil {
 		return Checkpoint{}, errors.New("its second line is not a size, or its third is not a hash")
 	}
-	return Checkpoint{Log: log, Size: tree.N, Root: tree.Hash, text: text}, nil
+	return Checkpoint{Log: log, Size: tree.N, Root: tree.Hash, Note: text}, nil
 }
 
 // signedBy passes over other signatures, such as a witness's.
 func (c Checkpoint) signedBy(key Key) bool {
-	_, err := note.Open([]byte(c.text), note.VerifierList(key.verifier))
+	_, err := note.Open([]byte(c.Note), note.VerifierList(key.verifier))
 	return err == nil
 }
 
 // isExactlyBy reports whether c is, byte for byte, what key wrote.
 func (c Checkpoint) isExactlyBy(key Key) bool {
 	body := checkpointBody(c.Log, c.Size, c.Root)
-	encoded, ok := strings.CutPrefix(c.text, body+"\n"+signatureLine+c.Log+" ")
+	encoded, ok := strings.CutPrefix(c.Note, body+"\n"+signatureLine+c.Log+" ")
 	signature, err := base64.StdEncoding.DecodeString(encoded)
 	return ok && err == nil && encoded == base64.StdEncoding.EncodeToString(signature)+"\n" && len(signature) > 4 &&
 		binary.BigEndian.Uint32(signature) == key.verifier.KeyHash() && key.verifier.Verify([]byte(body), signature[4:])

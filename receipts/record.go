@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"golang.org/x/mod/sumdb/note"
@@ -83,7 +84,12 @@ func (r Record) SignedBy(key note.Verifier) bool {
 // message is DSSE's pre-authentication encoding of the record without its
 // signature member.
 func (r Record) message() []byte {
-	return fmt.Appendf(nil, "DSSEv1 %d %s %d %s}", len(PayloadType), PayloadType, len(r.unsigned)+1, r.unsigned)
+	return preAuthenticate(PayloadType, append(slices.Clip(r.unsigned), '}'))
+}
+
+// preAuthenticate returns what DSSE signs.
+func preAuthenticate(payloadType string, payload []byte) []byte {
+	return append(fmt.Appendf(nil, "DSSEv1 %d %s %d ", len(payloadType), payloadType, len(payload)), payload...)
 }
 
 var errNotRecord = errors.New("it is not a record of format 1")

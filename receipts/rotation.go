@@ -39,7 +39,7 @@ func (h Head) open() (succession, Checkpoint, error) {
 	if len(h.Keys) == 0 {
 		return nil, Checkpoint{}, fault.New(fault.Integrity, "the log lists no key")
 	}
-	checkpoint, err := parseCheckpoint(h.Checkpoint)
+	checkpoint, err := ParseCheckpoint(h.Checkpoint)
 	if err != nil {
 		return nil, Checkpoint{}, fault.New(fault.Integrity, "the log's own checkpoint is damaged: %w", err)
 	}

@@ -45,6 +45,18 @@ func (t Trust) kept(log string) []Checkpoint {
 	return kept
 }
 
+// CheckAllCompared fails if a kept checkpoint is of none of the logs that were
+// verified: a log that was replaced by a new one has another name.
+func (t Trust) CheckAllCompared(verified ...Report) error {
+	for _, kept := range t.Checkpoints {
+		if !slices.ContainsFunc(verified, func(r Report) bool { return r.Log == kept.Log }) {
+			return fault.New(fault.Integrity, "a kept checkpoint is of the log %.80q, and nothing that was verified is", kept.Log).
+				WithHint("that log was replaced or left out, or the checkpoint is another broker's")
+		}
+	}
+	return nil
+}
+
 // matches compares a kept checkpoint with the root that the log had at that size, when
 // signer was its key. The first agreed records are known to be unchanged.
 func (c Checkpoint) matches(root tlog.Hash, signer Key, agreed int64) error {

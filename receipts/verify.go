@@ -23,12 +23,14 @@ type Report struct {
 	// Witnessed is the size of the largest kept checkpoint that the log extends.
 	// It is absent if there was none, and then records could be gone from the end.
 	Witnessed *int64 `json:"witnessed,omitempty"`
+	// Receipt is the one record that an attestation proves. The rest were not seen.
+	Receipt *Receipt `json:"receipt,omitempty"`
 }
 
 func newReport(keys succession, checkpoint Checkpoint, trusted Key) Report {
 	return Report{
 		Log: checkpoint.Log, Records: checkpoint.Size, Root: checkpoint.Root.String(),
-		Key: keys.current().text, Checkpoint: checkpoint.text, TrustedKey: trusted.text,
+		Key: keys.current().text, Checkpoint: checkpoint.Note, TrustedKey: trusted.text,
 	}
 }
 

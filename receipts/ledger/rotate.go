@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -54,7 +55,7 @@ func (l *Ledger) commitRotation(actor string) (rotation receipts.KeyRotation, er
 			return err
 		}
 		rotation = receipts.KeyRotation{Retired: retired[len(retired)-1], Next: pair.public, Actor: actor, At: time.Now().UTC()}
-		if err := l.appendFact(tx, h, receipts.KindKeyRotation, rotationSubject(len(retired)), rotation); err != nil {
+		if err := l.appendFact(tx, h, receipts.KindKeyRotation, strconv.Itoa(len(retired)), rotation); err != nil {
 			return err
 		}
 		h.key = next
@@ -154,5 +155,18 @@ func (l *Ledger) brokenSeal(key *signingKey, row *headRow) error {
 	return fault.New(fault.Integrity, "the receipt log's checkpoint or its list of open intents has been altered")
 }
 
-// rotationSubject names the record that retired a log's nth key, counting from 1.
-func rotationSubject(n int) string { return strconv.Itoa(n) }
+// readRotation returns the stored record that retired the nth key, counting from 1.
+func (l *Ledger) readRotation(n int, into *receipts.KeyRotation) ([]byte, error) {
+	rows, err := factRows(l.db, receipts.KindKeyRotation, strconv.Itoa(n))
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 0 || rows[0].id != factID(receipts.KindKeyRotation, strconv.Itoa(n)) {
+		return nil, fault.New(fault.Integrity, "the record of the log's key rotation %d is missing", n)
+	}
+	record, err := l.authenticate(rows[0])
+	if err != nil {
+		return nil, err
+	}
+	return rows[0].record, json.Unmarshal(record.Payload, into)
+}

@@ -47,7 +47,7 @@ func TestRotationOrphansNothing(t *testing.T) {
 		wantReadable(t, l, "across", "before")
 	}
 	for _, key := range []string{first.Retired, first.Next, second.Next} {
-		report, err := reader.VerifyAgainst(trusting(t, key))
+		report, err := reader.VerifyAgainst(t.Context(), trusting(t, key))
 		if err != nil || report.Records != 4 || report.Key != second.Next || report.TrustedKey != key {
 			t.Errorf("with %s: %+v, %v", key, report, err)
 		}

@@ -33,6 +33,8 @@ var (
 	oldestSQL string
 	//go:embed sql/read_hashes.sql
 	readHashesSQL string
+	//go:embed sql/between.sql
+	betweenSQL string
 	//go:embed sql/survey.sql
 	surveySQL string
 )

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 
@@ -12,24 +13,27 @@ import (
 // Verify checks every record against the checkpoint, and everything else in
 // the database against the records or the head's seal. Writers carry on beside
 // it. A broken log is a fault.Integrity that names the first bad record.
-func (l *Ledger) Verify() (receipts.Report, error) { return l.VerifyAgainst(receipts.Trust{}) }
+func (l *Ledger) Verify() (receipts.Report, error) {
+	return l.VerifyAgainst(context.Background(), receipts.Trust{})
+}
 
 // VerifyAgainst is Verify with keys and checkpoints that were kept elsewhere. If
 // there are no keys, the log's own is trusted.
-func (l *Ledger) VerifyAgainst(trust receipts.Trust) (receipts.Report, error) {
-	report, err := l.verify(trust)
+func (l *Ledger) VerifyAgainst(ctx context.Context, trust receipts.Trust) (receipts.Report, error) {
+	report, err := l.verify(ctx, trust)
 	if err != nil {
-		return receipts.Report{}, l.explain(err)
+		// A read that was cancelled can look like damage.
+		return receipts.Report{}, cmp.Or(ctx.Err(), l.explain(err))
 	}
 	return report, nil
 }
 
-func (l *Ledger) verify(trust receipts.Trust) (report receipts.Report, err error) {
+func (l *Ledger) verify(ctx context.Context, trust receipts.Trust) (report receipts.Report, err error) {
 	// A connection of its own, because one with pages in its cache would not
 	// notice that the file has changed beneath them.
 	db := openDatabase(l.path(databaseFile), l.accessMode())
 	defer func() { _ = db.Close() }()
-	tx, err := db.BeginTx(context.Background(), &sql.TxOptions{ReadOnly: true})
+	tx, err := db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return report, err
 	}
@@ -48,7 +52,7 @@ func (l *Ledger) verify(trust receipts.Trust) (report receipts.Report, err error
 }
 
 // startSnapshot reads the head while no writer can move the count or the key on.
-func (l *Ledger) startSnapshot(tx *sql.Tx) (*head, int64, error) {
+func (l *Ledger) startSnapshot(from querier) (*head, int64, error) {
 	folder, err := lockFolder(l.dir)
 	if err != nil {
 		return nil, 0, err
@@ -58,7 +62,7 @@ func (l *Ledger) startSnapshot(tx *sql.Tx) (*head, int64, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	h, err := l.readHead(tx)
+	h, err := l.readHead(from)
 	return h, count, err
 }
 
