@@ -43,8 +43,8 @@ func ParseCheckpoint(text string) (Checkpoint, error) {
 	// tlog reads this layout, but only under the origin of Go's own log.
 	log, body, _ := strings.Cut(unverified.Note.Text, "\n")
 	tree, err := tlog.ParseTree([]byte("go.sum database tree\n" + body))
-	if err != nil {
-		return Checkpoint{}, errors.New("its second line is not a size, or its third is not a hash")
+	if err != nil || unverified.Note.Text != checkpointBody(log, tree.N, tree.Hash) {
+		return Checkpoint{}, errors.New("its second line is not a size, its third is not a hash, or no signature follows those")
 	}
 	return Checkpoint{Log: log, Size: tree.N, Root: tree.Hash, Note: text}, nil
 }

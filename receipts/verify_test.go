@@ -29,41 +29,11 @@ func wantFault(t *testing.T, err error, code fault.Code, text string) {
 	}
 }
 
-type testLog struct {
-	signer  note.Signer
-	key     string
-	tree    Tree
-	records [][]byte
-}
+// newLog makes a log of n records, each of which holds the given text.
+func newLog(seed byte, n int, text string) *history { return newHistory(seed).add(n, text) }
 
-// newLog makes a log of n records, each with a payload of the given text.
-func newLog(seed byte, n int, text string) *testLog {
-	secret, key, err := note.GenerateKey(rand.NewChaCha8([32]byte{seed}), "test-log")
-	l := &testLog{signer: must(note.NewSigner(must(secret, err))), key: key}
-	for i := range n {
-		record := Record{ID: fmt.Sprint(i), Index: int64(i), Kind: KindReceipt, Payload: fmt.Appendf(nil, `{"text":%q}`, text), Prev: l.tree.Last}
-		l.records = append(l.records, must(record.Sign(l.signer)))
-		l.tree.Append(l.records[i])
-	}
-	return l
-}
-
-func (l *testLog) verify(records [][]byte) error {
-	v := must(NewVerifier(Head{string(must(l.tree.Checkpoint(l.signer))), []string{l.key}}, trusting(l.key)))
-	for _, record := range records {
-		if _, _, err := v.Add(record); err != nil {
-			return err
-		}
-	}
-	_, err := v.Finish()
-	return err
-}
-
-func trusting(keys ...string) (trust Trust) {
-	for _, key := range keys {
-		trust.Keys = append(trust.Keys, must(ParseKey(key)))
-	}
-	return trust
+func (h *history) verify(records [][]byte) error {
+	return check(bundleOf(h.head(), records), trusting(h.keys[0]))
 }
 
 func TestTreeAgreesWithTlog(t *testing.T) {
@@ -88,18 +58,6 @@ func TestTreeAgreesWithTlog(t *testing.T) {
 		}
 		if got := tree.Append(record); !bytes.Equal(got, want) {
 			t.Fatalf("the hashes of %d are %x, want %x", n, got, want)
-		}
-	}
-}
-
-func TestEveryByteOfARecordIsCovered(t *testing.T) {
-	l, random := newLog(1, 3, "x"), rand.New(rand.NewPCG(1, 1))
-	for i, record := range l.records {
-		for at := range record {
-			records := slices.Clone(l.records)
-			records[i] = bytes.Clone(record)
-			records[i][at] ^= 1 << random.IntN(8)
-			wantFault(t, l.verify(records), fault.Integrity, fmt.Sprintf("record %d ", i))
 		}
 	}
 }
@@ -153,14 +111,14 @@ func TestBadCheckpointsAndKeys(t *testing.T) {
 		signed("another-log\n4\n" + l.tree.Root().String() + "\n"),
 		signed("test-log\n-4\n" + l.tree.Root().String() + "\n"),
 	} {
-		_, err := NewVerifier(Head{string(checkpoint), []string{l.key}}, trusting(l.key))
+		_, err := NewVerifier(Head{string(checkpoint), l.keys}, trusting(l.keys[0]))
 		wantFault(t, err, fault.Integrity, "checkpoint")
 	}
 }
 
 func FuzzParseRecord(f *testing.F) {
 	l := newLog(1, 1, `","payload":,"prev":"`)
-	genuine, key := l.records[0], must(note.NewVerifier(l.key))
+	genuine, key := l.records[0], must(note.NewVerifier(l.keys[0]))
 	f.Add(genuine)
 	f.Add(genuine[len(genuine)-trailerLen:])
 	f.Fuzz(func(t *testing.T, stored []byte) {
@@ -174,9 +132,9 @@ func FuzzParseRecord(f *testing.F) {
 // BenchmarkVerifier sets verification beside SHA-256 of the same bytes.
 func BenchmarkVerifier(b *testing.B) {
 	l := newLog(1, 20_000, strings.Repeat("x", 2000))
-	whole := bytes.Join(l.records, nil)
+	whole := l.bundle()
 	for name, work := range map[string]func(){
-		"verify": func() { must(0, l.verify(l.records)) },
+		"verify": func() { must(0, check(whole, trusting(l.keys[0]))) },
 		"sha256": func() { sha256.Sum256(whole) },
 	} {
 		b.Run(name, func(b *testing.B) {

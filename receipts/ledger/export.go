@@ -43,9 +43,13 @@ type PublicKey struct {
 
 // PublicKeys returns the key in force, and then those retired, newest first.
 func (l *Ledger) PublicKeys() ([]PublicKey, error) {
-	_, public, err := l.soundHead()
+	h, err := l.readHead(l.db)
 	if err != nil {
-		return nil, err
+		return nil, l.explain(err)
+	}
+	public, err := h.public()
+	if err != nil {
+		return nil, l.explain(err)
 	}
 	keys := make([]PublicKey, len(public.Keys))
 	for i, text := range public.Keys {
