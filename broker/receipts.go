@@ -11,10 +11,11 @@ import (
 
 // auditLog gives the log if policy lets the local user read it.
 func (b *Broker) auditLog() (*ledger.Ledger, error) {
-	if err := b.registry.MayAudit(b.actor); err != nil {
+	audit, err := b.Audit("")
+	if err != nil {
 		return nil, err
 	}
-	return b.registry.Ledger()
+	return audit.log, nil
 }
 
 // Receipts lists receipts, newest first.

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"database/sql"
 	"encoding/json"
 	"fmt"
@@ -25,14 +24,6 @@ type Entry struct {
 
 	// prev is the hash of the record before, as this one vouches for it.
 	prev tlog.Hash
-}
-
-// Query selects receipts.
-type Query struct {
-	// Limit is the most to list. Zero lists all.
-	Limit int
-	// Before, an entry from Get or List, starts the listing at the receipt that precedes it.
-	Before *Entry
 }
 
 // row is one row of the records table. Nothing in it is trusted.
@@ -73,72 +64,59 @@ const (
 	pageBytes = 1 << 20
 )
 
-// List yields the receipts that the log held when it was called, newest first.
-// It ends with a fault.Integrity at a record that is forged or missing.
-func (l *Ledger) List(query Query) iter.Seq2[*Entry, error] {
-	return func(yield func(*Entry, error) bool) {
-		if err := l.list(query, func(e *Entry) bool { return yield(e, nil) }); err != nil {
-			yield(nil, l.explain(err))
-		}
-	}
-}
-
-func (l *Ledger) list(query Query, yield func(*Entry) bool) error {
-	if query.Limit < 0 {
-		return fault.New(fault.Usage, "the limit %d is negative", query.Limit).WithHint("a limit of 0 lists all")
-	}
-	h, err := l.readHead(l.db)
-	if err != nil {
-		return err
-	}
-	// The sealed head has the newest record's hash, and each record has that of
-	// the one before. So a listing is authentic with no signature checked.
-	next, want, listed := h.tree.Size-1, h.tree.Last, 0
-	if query.Before != nil {
-		next, want = query.Before.Index-1, query.Before.prev
-	}
-	for next >= 0 {
-		page, err := l.readPage(next, min(cmp.Or(query.Limit, pageRows), pageRows))
-		if err != nil {
-			return err
-		}
-		if len(page) == 0 {
-			return receipts.BadRecord(next, "it is missing")
-		}
-		for _, r := range page {
-			record, err := receipts.ParseRecord(r.record)
-			if err != nil || tlog.RecordHash(r.record) != want {
-				return receipts.BadRecord(next, "it is missing, or is not what was signed")
+// chain yields a stretch of records, newest first. Each has the hash of the one
+// before, so they are as authentic as the hash of the newest, with no signature checked.
+func chain(in querier, s stretch, newest tlog.Hash) iter.Seq2[receipts.Record, error] {
+	return func(yield func(receipts.Record, error) bool) {
+		next, want := s.end()-1, newest
+		// Most listings are short.
+		for most := int64(32); next >= s.start; most = pageRows {
+			page, err := readPage(in, next, min(most, next+1-s.start))
+			if err == nil && len(page) == 0 {
+				err = receipts.BadRecord(next, "it is missing")
 			}
-			next, want = next-1, record.Prev
-			if record.Kind != receipts.KindReceipt {
-				continue
-			}
-			entry, err := l.newEntry(record)
 			if err != nil {
-				return err
+				yield(receipts.Record{}, err)
+				return
 			}
-			if listed++; !yield(entry) || listed == query.Limit {
-				return nil
+			for _, r := range page {
+				record, err := receipts.ParseRecord(r.record)
+				if err != nil || tlog.RecordHash(r.record) != want || record.Index != next {
+					yield(record, receipts.BadRecord(next, "it is missing, or is not what was signed"))
+					return
+				}
+				if next, want = next-1, record.Prev; !yield(record, nil) {
+					return
+				}
 			}
 		}
 	}
-	return nil
 }
 
-func (l *Ledger) readPage(newest int64, most int) ([]*row, error) {
+func readPage(in querier, newest, most int64) ([]*row, error) {
 	var page []*row
 	size := 0
-	for r, err := range scanRows(l.db.Query(newestSQL, newest+1)) {
+	for r, err := range scanRows(in.Query(newestSQL, newest+1)) {
 		if err != nil {
 			return nil, err
 		}
 		page = append(page, r)
-		if size += len(r.record); size >= pageBytes || len(page) == most {
+		if size += len(r.record); size >= pageBytes || int64(len(page)) == most {
 			break
 		}
 	}
 	return page, nil
+}
+
+func (l *Ledger) recordAt(position int64) (receipts.Record, error) {
+	page, err := readPage(l.db, position, 1)
+	if err != nil {
+		return receipts.Record{}, err
+	}
+	if len(page) == 0 || page[0].position != position {
+		return receipts.Record{}, receipts.BadRecord(position, "it is missing")
+	}
+	return l.authenticate(page[0])
 }
 
 // Get returns the one receipt whose id starts with idPrefix.

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"database/sql"
 	"errors"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
 )
 
@@ -94,4 +96,49 @@ func (l *Ledger) workflow(id string) (run *Workflow, err error) {
 		run.State = string(run.End.State)
 	}
 	return run, err
+}
+
+// WorkflowSteps returns the workflow with this id, or else the newest with this
+// run id, and the receipts that its steps have so far, oldest first.
+func (l *Ledger) WorkflowSteps(ctx context.Context, id string) (*Workflow, []*Entry, error) {
+	run, steps, err := l.workflowSteps(ctx, id)
+	return run, steps, cmp.Or(ctx.Err(), l.explain(err))
+}
+
+func (l *Ledger) workflowSteps(ctx context.Context, id string) (run *Workflow, steps []*Entry, err error) {
+	start, err := l.workflowStart(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	if run, err = l.workflow(strings.TrimPrefix(start.ID, factID(receipts.KindWorkflowStart, ""))); err != nil {
+		return nil, nil, err
+	}
+	s, _ := newSearch(Filter{}, exactly(byRun, run.Start.RunID), exactly(byActor, run.Start.Actor), exactly(byKind, receipts.KindReceipt))
+	s.start, s.oldestFirst = start.Index, true
+	for entry, err := range decodeEach(ctx, l, l.find(ctx, s), 0, nil, l.newEntry) {
+		if err != nil {
+			return nil, nil, err
+		}
+		// Other calls may share the run id.
+		if run.End == nil || slices.ContainsFunc(run.End.Steps, func(step receipts.WorkflowStep) bool { return step.ReceiptID == entry.Receipt.ID }) {
+			steps = append(steps, entry)
+		}
+	}
+	return run, steps, nil
+}
+
+func (l *Ledger) workflowStart(ctx context.Context, id string) (receipts.Record, error) {
+	rows, err := factRows(l.db, receipts.KindWorkflowStart, id)
+	if err != nil {
+		return receipts.Record{}, err
+	}
+	if len(rows) == 1 && rows[0].id == factID(receipts.KindWorkflowStart, id) {
+		return l.authenticate(rows[0])
+	}
+	s, _ := newSearch(Filter{}, exactly(byRun, id), exactly(byKind, receipts.KindWorkflowStart))
+	for record, err := range l.find(ctx, s) {
+		return record, err
+	}
+	return receipts.Record{}, fault.New(fault.NotFound, "no workflow has the id or run id %.80q", id).
+		WithHint("`cap receipts records --kind workflow-start` lists them")
 }

@@ -1,0 +1,96 @@
+package postings
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+)
+
+// Builder collects a segment, in any order. The same content always gives the same bytes.
+type Builder struct {
+	layout Layout
+	times  []int64
+	fields []map[string]*[]uint16
+}
+
+// NewBuilder starts an empty segment.
+func NewBuilder(layout Layout) *Builder {
+	b := &Builder{layout: layout, times: make([]int64, layout.Records)}
+	for range layout.Fields {
+		b.fields = append(b.fields, map[string]*[]uint16{})
+	}
+	return b
+}
+
+// SetTime gives the record at offset its time.
+func (b *Builder) SetTime(offset int, time int64) { b.times[offset] = time }
+
+// Add says that the record at offset has a term.
+func (b *Builder) Add(field int, term string, offset int) {
+	list := b.list(field, term)
+	*list = append(*list, uint16(offset))
+}
+
+func (b *Builder) list(field int, term string) *[]uint16 {
+	list := b.fields[field][term]
+	if list == nil {
+		list = new([]uint16)
+		b.fields[field][term] = list
+	}
+	return list
+}
+
+// Absorb adds all of a smaller segment, whose first record is at base.
+func (b *Builder) Absorb(part *Segment, base int) error {
+	times, err := part.Times()
+	copy(b.times[base:], times)
+	for field := 0; field < len(b.fields) && err == nil; field++ {
+		err = part.Terms(field, func(term string, records List) {
+			list := b.list(field, term)
+			for offset := range records.Offsets {
+				*list = append(*list, uint16(base+offset))
+			}
+		})
+	}
+	return err
+}
+
+// Encode gives the segment's file.
+func (b *Builder) Encode() []byte {
+	blocks := make([][]byte, b.layout.blocks())
+	blocks[spanBlock] = appendWords(nil, slices.Min(b.times), slices.Max(b.times))
+	blocks[timesBlock] = appendWords(nil, b.times...)
+	var gaps []byte
+	for field, terms := range b.fields {
+		for _, term := range slices.Sorted(maps.Keys(terms)) {
+			offsets, last := *terms[term], uint16(0)
+			slices.Sort(offsets)
+			gaps = gaps[:0]
+			for i, offset := range offsets {
+				if i == 0 || offset != last {
+					gaps, last = binary.AppendUvarint(gaps, uint64(offset-last)), offset
+				}
+			}
+			bucket := b.layout.bucket(field, term)
+			blocks[bucket] = appendSized(appendSized(blocks[bucket], []byte(term)), gaps)
+		}
+	}
+	file := make([]byte, (len(blocks)+1)*wordBytes)
+	binary.BigEndian.PutUint64(file, uint64(len(file)))
+	for i, block := range blocks {
+		file = append(append(file, block...), b.layout.seal(i, block)...)
+		binary.BigEndian.PutUint64(file[(i+1)*wordBytes:], uint64(len(file)))
+	}
+	return file
+}
+
+func appendWords(to []byte, words ...int64) []byte {
+	for _, word := range words {
+		to = binary.BigEndian.AppendUint64(to, uint64(word))
+	}
+	return to
+}
+
+func appendSized(to, content []byte) []byte {
+	return append(binary.AppendUvarint(to, uint64(len(content))), content...)
+}

@@ -1,0 +1,72 @@
+package ledger
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/package-url/packageurl-go"
+
+	"github.com/capbroker/capbroker/internal/wheel"
+)
+
+// packageTerms spells a package as people name it: with and without its type, its
+// namespace or repository, and its version or tag.
+func packageTerms(purl string) (terms []string) {
+	p, err := packageurl.FromString(purl)
+	if err != nil {
+		return []string{strings.ToLower(purl)}
+	}
+	qualifiers := p.Qualifiers.Map()
+	versions := []string{""}
+	if p.Version != "" {
+		versions = append(versions, "@"+p.Version)
+	}
+	if tag := qualifiers["tag"]; tag != "" {
+		versions = append(versions, ":"+tag)
+	}
+	names := []string{p.Name}
+	if p.Namespace != "" {
+		names = append(names, p.Namespace+"/"+p.Name)
+	}
+	if repository := qualifiers["repository_url"]; repository != "" && p.Type == packageurl.TypeOCI {
+		names = append(names, repository)
+	}
+	for _, name := range names {
+		for _, version := range versions {
+			if p.Type == packageurl.TypePyPi {
+				terms = append(terms, pythonTerm(name+version))
+			} else {
+				terms = append(terms, strings.ToLower(name+version), strings.ToLower(p.Type+":"+name+version))
+			}
+		}
+	}
+	return terms
+}
+
+// pythonTerm is one for all spellings of a name, and for 1.0 and 1.0.0.
+func pythonTerm(text string) string {
+	name, version, pinned := strings.Cut(strings.TrimPrefix(text, "pypi:"), "@")
+	name, _, _ = strings.Cut(name, "[")
+	if !pinned {
+		return "pypi:" + wheel.Normalize(name)
+	}
+	for strings.HasSuffix(version, ".0") {
+		version = strings.TrimSuffix(version, ".0")
+	}
+	return "pypi:" + wheel.Normalize(name) + "@" + strings.ToLower(version)
+}
+
+// wantedPackage reads a name, NAME@VERSION, NAME==VERSION, a locator, a package URL or a wheel's file name.
+func wantedPackage(text string) ([]string, error) {
+	text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	if file, err := wheel.ParseFilename(text[strings.LastIndexAny(text, "/:")+1:]); err == nil && !strings.HasPrefix(text, "pkg:") {
+		text = "pypi:" + file.Name + "@" + file.Version
+	}
+	if p, err := packageurl.FromString(text); err == nil {
+		text = strings.TrimSuffix(p.Type+":"+strings.TrimPrefix(p.Namespace+"/"+p.Name, "/")+"@"+p.Version, "@")
+	}
+	if text = strings.Replace(text, "==", "@", 1); strings.ContainsAny(text, "<>=~!,") {
+		return nil, errors.New("give a name and at most one version, as in requests or requests==2.32.3; * stands for any text")
+	}
+	return []string{text, pythonTerm(text)}, nil
+}

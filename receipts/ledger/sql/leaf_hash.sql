@@ -1,0 +1,1 @@
+SELECT substr(hashes, 1, 32) FROM records WHERE position = ?
