@@ -195,6 +195,12 @@ func testGuestProcess(t *testing.T, r *rig.Rig) {
 		t.Errorf("a thread and an exit handler printed %q", got.Stdout)
 	}
 
+	for _, how := range []string{"print", "finalizer", "wrapper", "c"} {
+		if got := r.Complete(t, call("sample.buffers:leave_unflushed", `["`+how+`"]`)); got.Stdout != how {
+			t.Errorf("what %s left for the exit came out as %q", how, got.Stdout)
+		}
+	}
+
 	out := t.TempDir()
 	leave := call("sample.process:leave_open", `["/out/file"]`)
 	leave.Grants.Mounts = []authority.Mount{{Host: out, Guest: "/out", Writable: true}}

@@ -4,12 +4,12 @@ Start-up is most of a call's time. So this package imports only what Python has
 already loaded, and anything else where a call turns out to need it.
 """
 
-import atexit
 import gc
 import os
 import sys
 
 from . import arguments, results, target
+from .leaving import Exit
 from .refusal import Refusal
 
 INPUT, REPLY = 3, 4
@@ -36,12 +36,17 @@ class Channel:
         self.close()
 
 
-def call(name: str) -> object:
+def read_input() -> bytes:
+    with open(INPUT, "rb", buffering=0) as source:
+        return source.read()
+
+
+def call(name: str, ending: Exit) -> object:
     os.set_inheritable(INPUT, False)
     # The import comes first, so that a sandbox which is started ahead of its call has done it.
     found = target.Target(name)
-    with open(INPUT, "rb", buffering=0) as source:
-        args, kwargs = arguments.parse(source.read())
+    ending.survey()
+    args, kwargs = arguments.parse(read_input())
     # The collector was off until now: imports and JSON make much that lasts, and little garbage.
     gc.freeze()
     gc.enable()
@@ -53,22 +58,13 @@ def call(name: str) -> object:
     return value
 
 
-def shorten_exit() -> None:
-    """Skips the last search for garbage, most of an exit's time, unless it might flush a file."""
-    # The listing itself takes one descriptor besides the standard three.
-    if len(os.listdir("/proc/self/fd")) <= 4:
-        gc.freeze()
-    else:
-        gc.unfreeze()
-
-
 def main() -> None:
     del sys.argv[0]
     channel = Channel()
-    atexit.register(shorten_exit)  # it runs after the function's threads and its own handlers
+    ending = Exit()
     status = 0
     try:
-        reply = results.encode("value", call(sys.argv[0]))
+        reply = results.encode("value", call(sys.argv[0], ending))
     except SystemExit:
         raise
     except BaseException as error:
@@ -78,4 +74,5 @@ def main() -> None:
         described = error.reply if isinstance(error, Refusal) else describe(error)
         reply = results.encode("exception", described)
     channel.send(reply)
+    ending.status = status
     sys.exit(status)
