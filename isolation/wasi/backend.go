@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
@@ -14,12 +15,21 @@ import (
 )
 
 // Backend is an isolation.Backend for workload.WASI.
-type Backend struct{ cacheDir string }
+type Backend struct {
+	cacheDir string
+	reaping  sync.WaitGroup
+}
 
 // New keeps compiled code in cacheDir, in a folder for each module that is named
 // by the hex of its digest and may be deleted at any time. That code runs as it
 // is found, so nobody else may be able to write there.
 func New(cacheDir string) *Backend { return &Backend{cacheDir: cacheDir} }
+
+// Close waits until the kernel has freed every finished worker.
+func (b *Backend) Close() error {
+	b.reaping.Wait()
+	return nil
+}
 
 // trialModule exports a _start that returns.
 const trialModule = "\x00asm\x01\x00\x00\x00" + "\x01\x04\x01\x60\x00\x00" + "\x03\x02\x01\x00" +
@@ -54,7 +64,7 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 	if err != nil {
 		return isolation.Result{}, err
 	}
-	return supervise(ctx, job, order)
+	return b.supervise(ctx, job, order)
 }
 
 func (b *Backend) order(job *isolation.Job) (order *worker.Order, err error) {

@@ -27,7 +27,7 @@ type process struct {
 	orders, reports *os.File
 }
 
-func supervise(ctx context.Context, job *isolation.Job, order *worker.Order) (isolation.Result, error) {
+func (b *Backend) supervise(ctx context.Context, job *isolation.Job, order *worker.Order) (isolation.Result, error) {
 	// On Linux the worker dies with the thread that started it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -51,7 +51,14 @@ func supervise(ctx context.Context, job *isolation.Job, order *worker.Order) (is
 	p.streams.Start(job.Streams())
 
 	confined, last := p.follow(job.Limits.Timeout())
-	state, err := p.Wait()
+	var state *os.ProcessState
+	var err error
+	if last.Ending != "" && len(job.Mounts) == 0 {
+		// The worker is killed and could reach only its streams. Freeing its memory takes longer than most calls.
+		b.reaping.Go(func() { _, _ = p.Wait() })
+	} else if state, err = p.Wait(); err == nil {
+		last.CPU = state.UserTime() + state.SystemTime()
+	}
 	p.streams.Wait()
 	if err != nil {
 		return isolation.Result{}, err
@@ -125,11 +132,10 @@ func conclude(ctx context.Context, job *isolation.Job, controls observe.Controls
 		Ending: last.Ending, ExitCode: last.ExitCode, Detail: last.Detail, Controls: controls,
 		Usage: observe.Usage{
 			WallMicros:      last.Wall.Microseconds(),
-			CPUMicros:       (state.UserTime() + state.SystemTime()).Microseconds(),
+			CPUMicros:       last.CPU.Microseconds(),
 			PeakMemoryBytes: last.PeakMemoryBytes,
 		},
 	}
-	status := state.Sys().(syscall.WaitStatus)
 	switch {
 	case last.Failure != nil:
 		if controls == nil {
@@ -141,6 +147,9 @@ func conclude(ctx context.Context, job *isolation.Job, controls observe.Controls
 		return result, nil
 	case last.Ending != "":
 		return result, nil
+	}
+	status := state.Sys().(syscall.WaitStatus)
+	switch {
 	case ctx.Err() != nil:
 		result.Ending = isolation.Stopped
 	case controls == nil || !status.Signaled():

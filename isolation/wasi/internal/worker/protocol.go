@@ -57,6 +57,6 @@ type Report struct {
 	ExitCode        int              `json:",omitempty"`
 	Detail          string           `json:",omitempty"`
 	Reply           json.RawMessage  `json:",omitempty"`
-	Wall            time.Duration    `json:",omitempty"`
+	Wall, CPU       time.Duration    `json:",omitempty"`
 	PeakMemoryBytes int64            `json:",omitempty"`
 }

@@ -107,6 +107,11 @@ func (w *worker) finish(report Report) {
 		current := w.stage.Load()
 		report.Wall, report.PeakMemoryBytes = time.Since(current.began), w.memoryInUse(current)
 	}
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used)
+	report.CPU = time.Duration(used.Nano())
+	// The broker waits for the ends of these, which the exit would close last of all.
+	_, _ = unix.Close(1), unix.Close(2)
 	_ = w.reports.Encode(report)
 	syscall.Exit(0)
 }
