@@ -57,6 +57,8 @@ type Config struct {
 	// TrustedKeys are files of PEM public keys, for keyed signatures.
 	TrustedKeys []string
 
+	// Isolation names the backend of the calls that name none. The default is "auto".
+	Isolation  string
 	Docker     DockerConfig
 	Kubernetes KubernetesConfig
 
@@ -107,7 +109,7 @@ func Open(config Config) (*Broker, error) {
 	}, b.folderBinders(python), workflowBinders(), config.Binders)
 	b.registry, err = registry.New(registry.Config{
 		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: binders, Backends: b.backends, Track: config.Track,
-		Standbys: config.Standbys,
+		Standbys: config.Standbys, Isolation: config.Isolation,
 		Voucher: vouch.New(vouch.Options{
 			Home: config.Home, TrustedRoot: config.TrustedRoot, TUFURL: config.TUFURL, TUFRoot: config.TUFRoot,
 			Keys: config.TrustedKeys, Binders: binders,

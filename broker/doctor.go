@@ -11,7 +11,7 @@ import (
 
 // Diagnosis is what works on this machine.
 type Diagnosis struct {
-	// OK is true if every check passed.
+	// OK is true if every check passed, or is of a backend that another stands in for.
 	OK     bool    `json:"ok"`
 	Home   string  `json:"home"`
 	Checks []Check `json:"checks"`
@@ -21,27 +21,40 @@ type Diagnosis struct {
 type Check struct {
 	Name string `json:"name"`
 	OK   bool   `json:"ok"`
+	// Instead names the backend that `--isolation auto` takes in this one's place.
+	Instead string `json:"instead,omitempty"`
 	// Controls are those that held in a backend's trial sandbox.
 	Controls observe.Controls `json:"controls,omitempty"`
 	Error    *fault.Error     `json:"error,omitempty"`
 }
 
-// Doctor tries the store, the log and each backend. It uses no network.
+// Doctor tries the store, the log and each backend.
 func (b *Broker) Doctor(ctx context.Context) Diagnosis {
 	diagnosis := Diagnosis{OK: true, Home: b.config.Home}
-	report := func(name string, controls observe.Controls, err error) {
-		check := Check{Name: name, OK: err == nil, Controls: controls}
-		if err != nil {
-			check.Error, diagnosis.OK = fault.From(err), false
-		}
+	report := func(check Check) {
+		check.OK = check.Error == nil
+		diagnosis.OK = diagnosis.OK && (check.OK || check.Instead != "")
 		diagnosis.Checks = append(diagnosis.Checks, check)
 	}
-	report("store", nil, b.store.Remember("doctor", []byte("writable")))
+	part := func(name string, err error) {
+		check := Check{Name: name}
+		if err != nil {
+			check.Error = fault.From(err)
+		}
+		report(check)
+	}
+	part("store", b.store.Remember("doctor", []byte("writable")))
 	_, err := b.registry.Ledger()
-	report("log", nil, err)
-	for _, backend := range b.backends {
-		controls, err := backend.Probe(ctx)
-		report(backend.Name, controls, err)
+	part("log", err)
+	targets := b.Targets(ctx)
+	for _, target := range targets {
+		check := Check{Name: target.Name, Controls: target.Controls, Error: target.Error}
+		for _, other := range targets {
+			if other.Default && other.Runs == target.Runs && other.Name != target.Name {
+				check.Instead = other.Name
+			}
+		}
+		report(check)
 	}
 	return diagnosis
 }

@@ -29,6 +29,12 @@ type Backend interface {
 	Run(ctx context.Context, job *Job) (Result, error)
 }
 
+// Situated is a backend that can tell, quickly, when an earlier Probe no longer holds.
+type Situated interface {
+	// Situation changes whenever Probe might answer differently.
+	Situation() string
+}
+
 // Job is one authorized call.
 type Job struct {
 	Workload workload.Workload

@@ -22,6 +22,14 @@ const (
 	Deadline        ControlName = "deadline"
 )
 
+// ControlNames lists every control.
+func ControlNames() []ControlName {
+	return []ControlName{
+		Network, Filesystem, Scratch, Identity, Capabilities, NoNewPrivileges, Syscalls, Namespaces, Environment,
+		Memory, Pids, CPU, Deadline,
+	}
+}
+
 // Control is one control as it was really applied.
 type Control struct {
 	// Enforced is true only if the guest could not get past it.

@@ -68,50 +68,54 @@ func (r *Registry) bind(ctx context.Context, target Target, reuseBinding bool) (
 	if err = cmp.Or(err, decision.Err()); err != nil {
 		return nil, err
 	}
-	return r.resolve(ctx, target, reuseBinding)
+	resolved, err := r.resolve(ctx, target, reuseBinding)
+	return resolved.Binding, err
 }
 
 // resolve is for a target that policy allows. It reuses a recent resolution of the
 // locator and, if asked to, the binding that was made from it.
-func (r *Registry) resolve(ctx context.Context, target Target, reuseBinding bool) (*binder.Binding, error) {
+func (r *Registry) resolve(ctx context.Context, target Target, reuseBinding bool) (bound, error) {
 	b, err := r.binderFor(target.Locator)
 	if err != nil {
-		return nil, err
+		return bound{}, err
 	}
 	target.Locator = binder.Normalize(target.Locator)
 	if target.Refresh && target.Offline {
-		return nil, fault.New(fault.Usage, "--refresh needs the network, which --offline forbids").WithHint("give one of them")
+		return bound{}, fault.New(fault.Usage, "--refresh needs the network, which --offline forbids").WithHint("give one of them")
 	}
 	if target.Locked && len(target.Pins) == 0 {
-		return nil, fault.New(fault.NotLocked, "%s is not in the lock", binder.Redact(target.Locator)).
+		return bound{}, fault.New(fault.NotLocked, "%s is not in the lock", binder.Redact(target.Locator)).
 			WithHint("add it with `cap lock`, giving the same --runtime, --platform and --no-deps")
 	}
-	cache, err := newBindCache(r.store, b, target)
+	cache, err := newBindCache(r.store, &r.recent, b, target)
 	if err != nil {
-		return nil, err
+		return bound{}, err
 	}
 	req, resolvedAt := target, time.Now().UTC()
 	if earlier, ok := cache.resolution(); ok {
 		req.Pins, resolvedAt = earlier.Pins, earlier.At
-		if binding, ok := cache.binding(earlier); ok && reuseBinding {
-			return binding, checkPins(binding, target.Pins, target.Locked)
+		if known, ok := cache.binding(earlier); ok && reuseBinding {
+			return known, checkPins(known.Binding, target.Pins, target.Locked)
 		}
 	}
 
 	binding, err := b.Bind(ctx, req, r.Host(target))
 	if err != nil {
-		return nil, err
+		return bound{}, err
 	}
 	if err := r.accept(binding, b.Info(), req, resolvedAt); err != nil {
-		return nil, err
+		return bound{}, err
 	}
 	if len(target.Pins) > 0 {
 		binding.Evidence = append(binding.Evidence, lockEvidence(binding, target.Pins))
 	}
 	if err := checkPins(binding, target.Pins, target.Locked); err != nil {
-		return nil, err
+		return bound{}, err
 	}
-	return binding, cache.keep(binding)
+	if err := cache.keep(binding); err != nil {
+		return bound{}, err
+	}
+	return identified(binding)
 }
 
 // accept completes a binder's answer with what only the registry may say, and checks it.

@@ -19,18 +19,21 @@ const ResolutionLifetime = 10 * time.Minute
 type resolution struct {
 	At   time.Time
 	Pins []workload.Material
+	// kept is the memo that it was read from.
+	kept string
 }
 
 // bindCache keeps one target's resolution and binding. With no key it keeps nothing.
 type bindCache struct {
 	content   binder.Content
+	recent    *recentBindings
 	target    Target
 	key       string
 	immutable bool
 }
 
-func newBindCache(content binder.Content, b binder.MetabolicBinder, target Target) (bindCache, error) {
-	cache := bindCache{content: content, target: target}
+func newBindCache(content binder.Content, recent *recentBindings, b binder.MetabolicBinder, target Target) (bindCache, error) {
+	cache := bindCache{content: content, recent: recent, target: target}
 	stamper, ok := b.(binder.Stamper)
 	if !ok {
 		return cache, nil
@@ -43,24 +46,46 @@ func newBindCache(content binder.Content, b binder.MetabolicBinder, target Targe
 }
 
 func (c bindCache) resolution() (found resolution, ok bool) {
-	if c.key == "" || c.target.Refresh || !c.recall(c.key, &found) {
+	if c.key == "" || c.target.Refresh {
+		return found, false
+	}
+	// It is always read, as another process may have resolved the locator again.
+	kept, ok := c.content.Recall(c.key)
+	if known, met := c.recent.get(c.recentKey(string(kept))); met {
+		found = known.resolution
+	} else if found.kept = string(kept); !ok || json.Unmarshal(kept, &found) != nil {
 		return found, false
 	}
 	age := time.Since(found.At)
 	return found, c.immutable || c.target.Offline || age >= 0 && age < ResolutionLifetime
 }
 
-func (c bindCache) binding(of resolution) (*binder.Binding, bool) {
+func (c bindCache) binding(of resolution) (bound, bool) {
+	key := c.recentKey(of.kept)
+	if known, met := c.recent.get(key); met {
+		return known.detached(), true
+	}
 	binding := new(binder.Binding)
-	ok := c.recall(c.bindingKey(of), binding) && binding.Validate() == nil
+	if kept, ok := c.content.Recall(c.bindingKey(of)); !ok || json.Unmarshal(kept, binding) != nil || binding.Validate() != nil {
+		return bound{}, false
+	}
 	binding.CreatedAt = of.At
-	return binding, ok
+	known, err := identified(binding)
+	if err == nil {
+		c.recent.put(key, recentBinding{of, known.detached()})
+	}
+	return known, err == nil
+}
+
+func (c bindCache) recentKey(resolution string) recentKey {
+	return recentKey{c.key, resolution, c.target.Symbol, c.target.Describe}
 }
 
 func (c bindCache) keep(binding *binder.Binding) error {
 	if c.key == "" {
 		return nil
 	}
+	c.recent.forget()
 	resolved := resolution{At: binding.CreatedAt, Pins: Pins(binding)}
 	if err := c.remember(c.bindingKey(resolved), binding); err != nil {
 		return err
@@ -81,11 +106,6 @@ var thisBuild = sync.OnceValue(func() string {
 	}
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 })
-
-func (c bindCache) recall(key string, into any) bool {
-	encoded, ok := c.content.Recall(key)
-	return ok && json.Unmarshal(encoded, into) == nil
-}
 
 func (c bindCache) remember(key string, value any) error {
 	encoded, err := json.Marshal(value)

@@ -41,7 +41,7 @@ func (h host) Track(name string, size int64, body io.ReadCloser) io.ReadCloser {
 }
 
 func (h host) RunHelper(ctx context.Context, helper workload.Workload, stdin io.Reader, stdout io.Writer) error {
-	backend, err := h.registry.backendFor(helper.Kind, "")
+	backend, err := h.registry.backendFor(ctx, helper.Kind, "")
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,9 +111,7 @@ func (r *Registry) plan(ctx context.Context, call Call) (*Plan, error) {
 	}
 
 	w := p.Binding.Workload
-	p.BindingDigest, err = p.Binding.Digest()
-	p.obstruct(err)
-	p.backend, err = r.backendFor(w.Kind, call.Isolation)
+	p.backend, err = r.backendFor(ctx, w.Kind, cmp.Or(call.Isolation, r.config.Isolation), required(call.Limits)...)
 	p.obstruct(err)
 	p.input, err = call.deliverable(w)
 	p.obstruct(err, call.Limits.Check())
@@ -138,12 +137,14 @@ func (r *Registry) plan(ctx context.Context, call Call) (*Plan, error) {
 }
 
 // acquire binds, and binds afresh if content has been collected since the last time.
-func (r *Registry) acquire(ctx context.Context, p *Plan) (err error) {
+func (r *Registry) acquire(ctx context.Context, p *Plan) error {
 	var openErr error
 	for _, reuse := range []bool{true, false} {
-		if p.Binding, err = r.resolve(ctx, p.call.Target, reuse); err != nil {
+		resolved, err := r.resolve(ctx, p.call.Target, reuse)
+		if err != nil {
 			return err
 		}
+		p.Binding, p.BindingDigest = resolved.Binding, resolved.digest
 		if p.files, openErr = r.open(ctx, p.Binding.Workload); !errors.Is(openErr, fs.ErrNotExist) {
 			break
 		}

@@ -25,8 +25,10 @@ type Config struct {
 	// Home is the folder that holds the store and the log.
 	Home    string
 	Binders []binder.MetabolicBinder
-	// Backends are in order of preference.
+	// Backends of one kind are in order of preference.
 	Backends []Backend
+	// Isolation names the backend of the calls that name none.
+	Isolation string
 	// LocalUser is the actor who owns the home. Policy trusts that name, so no
 	// other caller may be let in under it.
 	LocalUser string
@@ -62,6 +64,8 @@ type Registry struct {
 	store  *store.Store
 
 	standbys   standbys
+	trials     trials
+	recent     recentBindings
 	lastPolicy atomic.Pointer[policy.Policy]
 
 	ledgerMu sync.Mutex
@@ -87,7 +91,7 @@ func New(config Config) (*Registry, error) {
 		}
 		schemes = append(schemes, info.Scheme)
 	}
-	r := &Registry{config: config, store: home.Store(dir)}
+	r := &Registry{config: config, store: home.Store(dir), trials: trials{latest: map[string]trial{}}}
 	r.standbys.registry = r
 	return r, nil
 }

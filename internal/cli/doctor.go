@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/observe"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -17,19 +20,66 @@ func (a *app) doctorCommand() *cobra.Command {
 			a.out.show(diagnosis, func() {
 				a.out.line("home  %s", diagnosis.Home)
 				for _, check := range diagnosis.Checks {
-					if !check.OK {
-						a.printFault("FAIL  "+check.Name+": ", check.Error)
-						continue
-					}
-					a.out.line("ok    %s", check.Name)
-					for _, control := range controls(check.Controls) {
-						a.out.line("        %s", control)
-					}
+					a.printCheck(check)
 				}
 			})
 			return answer(diagnosis.OK)
 		}),
 	}
+}
+
+func (a *app) printCheck(check broker.Check) {
+	switch {
+	case check.OK && check.Instead != "":
+		a.out.line("ok    %s (auto takes %s, which is faster, if it holds the run's limits)", check.Name, check.Instead)
+	case check.OK:
+		a.out.line("ok    %s", check.Name)
+	case check.Instead != "":
+		a.printFault("off   "+check.Name+" (auto takes "+check.Instead+"): ", check.Error)
+	default:
+		a.printFault("FAIL  "+check.Name+": ", check.Error)
+	}
+	for _, control := range controls(check.Controls) {
+		a.out.line("        %s", control)
+	}
+}
+
+func (a *app) targetsCommand() *cobra.Command {
+	var options listing
+	command := &cobra.Command{
+		Use:     "targets",
+		Short:   "List the backends, with the controls that a live probe confirmed",
+		Example: "  cap targets\n  cap targets --output json --fields name,features.network",
+		Args:    cobra.NoArgs,
+		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, _ []string) error {
+			return a.out.list(options, []string{"name", "runs", "state", "detail"}, func(yield func(row, error) bool) {
+				for _, target := range b.Targets(command.Context()) {
+					if !yield(row{target, targetCells(target)}, nil) {
+						return
+					}
+				}
+			})
+		}),
+	}
+	options.register(command)
+	return command
+}
+
+func targetCells(target broker.ExecutionTarget) []string {
+	if !target.Available {
+		return []string{target.Name, string(target.Runs), "unavailable", target.Error.Error()}
+	}
+	var held []string
+	for _, name := range observe.ControlNames() {
+		if target.Features[name] {
+			held = append(held, string(name))
+		}
+	}
+	state := "available"
+	if target.Default {
+		state = "default"
+	}
+	return []string{target.Name, string(target.Runs), state, strings.Join(held, " ")}
 }
 
 func (a *app) versionCommand() *cobra.Command {

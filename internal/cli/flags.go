@@ -57,7 +57,6 @@ func (a *app) callFlags(command *cobra.Command) *callOptions {
 	flags.BoolVar(&o.Approve, "approve", false, "approve unknown effects and the grants")
 	o.Declare(flags)
 
-	choice(command, flags, &o.Isolation, "isolation", "", "the backend", "auto", "linux", "wasi")
 	flags.StringVar(&o.IdempotencyKey, "idempotency-key", "", "run at most once for this `KEY`; a repeat returns the first receipt")
 	flags.StringVar(&o.RunID, "run-id", "", "record this `ID` of a larger run in the receipt")
 	flags.StringVar(&o.ThreadID, "thread-id", "", "record this `ID` of a conversation in the receipt")

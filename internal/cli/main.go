@@ -90,7 +90,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := group("cap", "Pin a package, image or WASM module to exact bytes, run it in a sandbox, and keep a signed receipt",
 		a.runCommand(), a.planCommand(), a.inspectCommand(), a.mineCommand(), a.lockCommand(),
 		a.approveCommand(), a.approvalsCommand(), a.policyCommand(),
-		a.receiptsCommand(), a.storeCommand(), a.doctorCommand(), a.versionCommand())
+		a.receiptsCommand(), a.storeCommand(), a.targetsCommand(), a.doctorCommand(), a.versionCommand())
 	root.AddCommand(slices.Concat(a.findCommands(), a.indexCommands(), a.workflowCommands(), a.agentCommands(), a.serveCommands(),
 		a.binderCommands(), a.conformanceCommands())...)
 	root.Example = `  cap run pypi:inflection --symbol camelize --input '["hello_world"]' --approve
@@ -105,6 +105,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.presets()...)
 	choice(root, root.PersistentFlags(), &a.out.format, "output", "o", "output format", formats()...)
 	a.sourceFlags(root.PersistentFlags())
+	choice(root, root.PersistentFlags(), &a.config.Isolation, "isolation", "", "the sandbox", "auto", "linux", "docker", "kubernetes", "wasi")
 	a.dockerFlags(root.PersistentFlags())
 	a.kubernetesFlags(root.PersistentFlags())
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
