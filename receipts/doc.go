@@ -2,6 +2,6 @@
 //
 // A [Receipt] is stored as RFC 8785 canonical JSON inside a signed [Record].
 // Records are the leaves of an RFC 6962 Merkle [Tree], whose size and root a
-// signed checkpoint states. A [Verifier] needs only the records, a checkpoint
-// and a public key. Package ledger keeps such a log on disk.
+// signed checkpoint states. [Verify] checks an exported bundle or attestation
+// with only what its user chose to [Trust]. Package ledger keeps such a log on disk.
 package receipts

@@ -9,38 +9,23 @@ import (
 	"github.com/capbroker/capbroker/receipts"
 )
 
-func ExampleVerifier() {
-	read := func(name string) []byte {
-		content, err := os.ReadFile("testdata/format1/" + name)
-		if err != nil {
-			log.Fatal(err)
-		}
-		return content
+func ExampleVerify() {
+	key, err := receipts.ParseKey("test-log+e2a8b987+Aeb/wrDMh+K6ePnsCa8tCZ1VGdZrekcn981a3lu8RTNz")
+	if err != nil {
+		log.Fatal(err)
 	}
-	verify := func(records []byte) (receipts.Report, error) {
-		key, err := receipts.ParseKey(string(read("public.key")))
-		if err != nil {
-			return receipts.Report{}, err
-		}
-		head := receipts.Head{Checkpoint: string(read("checkpoint")), Keys: []string{key.String()}}
-		verifier, err := receipts.NewVerifier(head, receipts.Trust{Keys: []receipts.Key{key}})
-		if err != nil {
-			return receipts.Report{}, err
-		}
-		for line := range bytes.Lines(records) {
-			if _, _, err := verifier.Add(bytes.TrimSpace(line)); err != nil {
-				return receipts.Report{}, err
-			}
-		}
-		return verifier.Finish()
+	trust := receipts.Trust{Keys: []receipts.Key{key}}
+	bundle, err := os.ReadFile("testdata/format1/rotated.bundle")
+	if err != nil {
+		log.Fatal(err)
 	}
 
-	records := read("records.ndjson")
-	report, err := verify(records)
+	report, err := receipts.Verify(bytes.NewReader(bundle), trust)
 	fmt.Println(report.Records, err)
-	_, err = verify(bytes.Replace(records, []byte(`"unknown"`), []byte(`"completed"`), 1))
+	edited := bytes.Replace(bundle, []byte(`"actor":"b`), []byte(`"actor":"x`), 1)
+	_, err = receipts.Verify(bytes.NewReader(edited), trust)
 	fmt.Println(err)
 	// Output:
-	// 5 <nil>
+	// 11 <nil>
 	// record 4 of the receipt log is bad: it is not what was signed
 }

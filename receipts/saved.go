@@ -43,7 +43,7 @@ func readSaved(in io.Reader, member string) ([]savedLine, error) {
 	}
 	var lines []savedLine
 	number := 0
-	for line := range strings.Lines(content) {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content)) {
 		number++
 		// Files that were joined have a byte order mark each.
 		line = strings.Join(strings.Fields(strings.TrimPrefix(line, "\ufeff")), " ")

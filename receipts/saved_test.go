@@ -13,6 +13,7 @@ import (
 func asSaved(text string) []string {
 	return []string{
 		text, strings.TrimSpace(text), "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), "# kept on Monday\n\n" + text,
+		strings.ReplaceAll(text, "\n", "\r"),
 		strings.ReplaceAll(text, "\n", " \n\n\t"), strings.ReplaceAll(text, "\n\n", "\n"), strings.ReplaceAll(text, " ", "\u00a0"),
 	}
 }

@@ -65,7 +65,7 @@ func (a *app) exportCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	choice(command, command.Flags(), &e.format, "format", "", "what to make; by default an attestation of ID, else as --out ends, else a bundle",
+	choice(command, command.Flags(), &e.format, "format", "", "what to make, if ID or the end of --out does not say (default bundle)",
 		formatBundle, formatNDJSON, formatCSV, formatAttestation)
 	command.Flags().StringVar(&e.out, "out", "", "write this new `FILE`, whole or not at all, and not stdout")
 	return command
