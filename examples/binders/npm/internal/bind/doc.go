@@ -1,0 +1,2 @@
+// Package bind turns an npm locator into a binding.
+package bind

@@ -1,0 +1,2 @@
+// Package registrytest is an npm registry on loopback, for tests.
+package registrytest
