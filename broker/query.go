@@ -6,6 +6,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
 )
 
@@ -41,6 +42,11 @@ func (a *Audit) Summary(ctx context.Context, filter ledger.Filter, now time.Time
 // Records lists what the log holds besides receipts, newest first.
 func (a *Audit) Records(ctx context.Context, query ledger.FactQuery) iter.Seq2[*ledger.Fact, error] {
 	return a.log.Facts(ctx, query)
+}
+
+// Policy finds a policy that decided a call, with its text, by the start of its digest.
+func (a *Audit) Policy(ctx context.Context, digestPrefix string) (*receipts.PolicyChange, error) {
+	return a.log.Policy(ctx, digestPrefix)
 }
 
 // Pending lists the calls of the last day that wait for an approver, newest first.

@@ -25,7 +25,8 @@ type Record struct {
 type ReceiptsRequest struct {
 	Limit int `json:"limit,omitempty"`
 	// Before is the id of the last receipt of the page before.
-	Before string `json:"before,omitempty"`
+	Before string        `json:"before,omitempty"`
+	Filter ledger.Filter `json:"filter,omitzero"`
 }
 
 // Records is a page of receipts, newest first.
@@ -98,25 +99,26 @@ func (s session) receipts(ctx context.Context, request ReceiptsRequest) (*Record
 	if err != nil {
 		return nil, err
 	}
-	var last *ledger.Entry
+	query := ledger.Query{Filter: request.Filter, Limit: limit}
+	if s.Role == Agent {
+		query.Owner = s.Actor
+	}
 	if request.Before != "" {
-		if last, err = s.entry(log, request.Before); err != nil {
+		if query.Before, err = s.entry(log, request.Before); err != nil {
 			return nil, err
 		}
 	}
 	page := &Records{Receipts: []*Record{}}
-	for entry, err := range log.List(ledger.Query{Before: last}) {
+	for entry, err := range log.ListContext(ctx, query) {
 		if err != nil {
 			return nil, err
 		}
+		// Who sees a receipt rests on what was signed, and not on the index.
 		if s.sees(entry) {
 			page.Receipts = append(page.Receipts, s.record(entry))
 		}
-		if len(page.Receipts) == limit || ctx.Err() != nil {
-			break
-		}
 	}
-	return page, ctx.Err()
+	return page, nil
 }
 
 func (s session) refused(_ context.Context, request ReceiptRequest) (*broker.Refused, error) {

@@ -77,7 +77,7 @@ func rows() []*Operation {
 		define(session.receipt, Operation{Name: "receipt", Roles: all, Annotations: reads,
 			Description: "Get a receipt. An agent sees only its own."}),
 		define(session.receipts, Operation{Name: "receipts", Roles: all, Annotations: reads, queued: true,
-			Description: "List receipts, newest first. An agent sees only its own."}),
+			Description: "List the receipts that match a filter, newest first. An agent sees only its own."}),
 		define(session.refused, Operation{Name: "refused", Roles: approvers, Annotations: reads,
 			Description: "Show the exact call that was refused for want of approval, with its arguments and input."}),
 		define(session.approve, Operation{Name: "approve", Roles: approvers,

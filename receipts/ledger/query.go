@@ -127,7 +127,7 @@ func (l *Ledger) find(ctx context.Context, q search) iter.Seq2[receipts.Record, 
 
 // FactQuery selects the records that are not receipts.
 type FactQuery struct {
-	// Of a Filter, only Since, Until, Actor and RunID apply to facts.
+	// Of a Filter, only Since, Until, Actor, RunID and Policy apply to facts.
 	Filter
 	// Kinds is empty for all of them.
 	Kinds []string

@@ -59,6 +59,9 @@ func (t termReader) add(record receipts.Record, offset int, into *postings.Build
 		into.SetTime(offset, fact.At.UnixMicro())
 		add(byActor, fact.Actor)
 		add(byRun, fact.runID)
+		if record.Kind == receipts.KindPolicy {
+			add(byPolicy, fact.digest)
+		}
 		return nil
 	}
 	// Its largest members have no terms, and are quicker to skip than to decode.
@@ -179,18 +182,18 @@ type Fact struct {
 	Actor   string          `json:"actor,omitempty"`
 	Payload json.RawMessage `json:"payload"`
 
-	runID string
+	runID, digest string
 }
 
 func newFact(record receipts.Record) *Fact {
 	var common struct {
-		At, CreatedAt                     time.Time
-		Actor, Approver, CreatedBy, RunID string
+		At, CreatedAt                             time.Time
+		Actor, Approver, CreatedBy, RunID, Digest string
 	}
 	// A later release's kinds may use these names for other things.
 	_ = json.Unmarshal(record.Payload, &common)
 	return &Fact{
-		Index: record.Index, ID: record.ID, Kind: record.Kind, Payload: record.Payload, runID: common.RunID,
+		Index: record.Index, ID: record.ID, Kind: record.Kind, Payload: record.Payload, runID: common.RunID, digest: common.Digest,
 		At: cmp.Or(common.At, common.CreatedAt), Actor: cmp.Or(common.Approver, common.CreatedBy, common.Actor),
 	}
 }
