@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 )
 
 const (
@@ -74,7 +75,7 @@ func cases() []benchCase {
 			return s.pipeZeros(`"$@" | wc -c`, s.cap, "run", "oci:"+s.busybox(), "--approve", "--", "cat"),
 				s.pipeZeros("sha256sum").printing(sumOfZeros())
 		},
-	}}, append(findCases(), servedCases()...)...)
+	}}, slices.Concat(findCases(), servedCases(), queryCases())...)
 }
 
 // pipeZeros feeds a shell pipeline, which has args as its "$@".

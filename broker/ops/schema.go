@@ -89,6 +89,7 @@ func fields() map[string]string {
 		"query":          "Words that the functions should match.",
 		"limit":          "The most to list, up to 1000.",
 		"before":         "List what is older than the receipt with this id.",
+		"filter":         "A receipt matches every field, and any of a field's values, in which * is any text. since and until take 7d, 2026-03-01 or RFC 3339. package and digest also match dependencies and runtimes. host is one that was reached, and blocked one that was not.",
 		"id":             "A receipt's id.",
 		"standing":       "Cover any arguments and input, any number of times. Otherwise it covers the exact call, once.",
 		"lastsSeconds":   "How long the approval lasts: by default an hour.",

@@ -230,14 +230,14 @@ func (s *segment) save(encoded []byte) {
 
 // verifyIndex makes each segment that a query could read again from the log, and
 // compares the bytes. So not even the holder of the key can forge one.
-func (l *Ledger) verifyIndex(in querier, size int64) error {
+func (l *Ledger) verifyIndex(ctx context.Context, in querier, size int64) error {
 	files, err := os.ReadDir(l.path(indexFolder))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	for _, file := range files {
 		if part, ok := stretchOf(file.Name()); ok && part.start <= size-part.size {
-			if err := l.verifySegment(in, part); err != nil {
+			if err := l.verifySegment(ctx, in, part); err != nil {
 				return err
 			}
 		}
@@ -245,7 +245,7 @@ func (l *Ledger) verifyIndex(in querier, size int64) error {
 	return nil
 }
 
-func (l *Ledger) verifySegment(in querier, part stretch) error {
+func (l *Ledger) verifySegment(ctx context.Context, in querier, part stretch) error {
 	s, err := l.locate(in, part)
 	if err != nil {
 		return err
@@ -255,7 +255,7 @@ func (l *Ledger) verifySegment(in querier, part stretch) error {
 	}
 	defer s.close()
 	content := postings.NewBuilder(s.Layout)
-	if err := l.indexRecords(context.Background(), in, s, s.start, content); err != nil {
+	if err := l.indexRecords(ctx, in, s, s.start, content); err != nil {
 		return err
 	}
 	want := content.Encode()

@@ -48,7 +48,7 @@ func (l *Ledger) verify(ctx context.Context, trust receipts.Trust) (report recei
 	if err := l.checkCount(count, h); err != nil {
 		return report, err
 	}
-	return report, verifyTables(tx, h)
+	return report, cmp.Or(verifyTables(tx, h), l.verifyIndex(ctx, tx, h.tree.Size))
 }
 
 // startSnapshot reads the head while no writer can move the count or the key on.
