@@ -87,7 +87,7 @@ func (a *attempt) intent() (write func() error) {
 	intent.Conclude(a.lostState(), receipts.Interrupted, intent.StartedAt)
 	intent.Isolation, intent.Error = a.plan.Isolation, "the broker died before the run's end was recorded"
 	return sync.OnceValue(func() error {
-		log, err := a.openLog()
+		log, err := a.logWithPolicy()
 		if err == nil {
 			err = log.Begin(&intent)
 		}

@@ -54,6 +54,8 @@ type Plan struct {
 	files   files
 	// receipt is the attempt's, as far as it is known before launch.
 	receipt *receipts.Receipt
+	// unrecorded is the policy that decided, until the log is known to hold it.
+	unrecorded *policy.Policy
 }
 
 // Plan is the first half of Run, and a trial of the backend. It runs no code of
@@ -187,6 +189,7 @@ func (r *Registry) judge(p *Plan) []error {
 		return []error{err}
 	}
 	p.Policy = append(p.Policy, decision...)
+	p.unrecorded = rules
 	p.receipt.Policy = &receipts.Decision{Answer: string(decision.Answer()), Digest: rules.Digest, Rules: decision.Rules()}
 
 	var reasons []string

@@ -62,7 +62,7 @@ func (r *Registry) Run(ctx context.Context, call Call) (*Outcome, error) {
 	if a.Replayed {
 		return &a.Outcome, nil
 	}
-	log, err := openLog()
+	log, err := a.logWithPolicy()
 	if err == nil {
 		err = log.Append(a.Receipt)
 	}

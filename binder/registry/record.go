@@ -1,0 +1,22 @@
+package registry
+
+import (
+	"github.com/capbroker/capbroker/receipts"
+	"github.com/capbroker/capbroker/receipts/ledger"
+)
+
+// logWithPolicy gives the log once that holds the policy which the receipt names.
+func (a *attempt) logWithPolicy() (*ledger.Ledger, error) {
+	log, err := a.openLog()
+	if rules := a.plan.unrecorded; err == nil && rules != nil {
+		if err = log.RecordPolicy(rules.Digest, rules.Path, rules.Source()); err == nil {
+			a.plan.unrecorded = nil
+		}
+	}
+	return log, err
+}
+
+// HadVariables reports whether these were the values of a call's variables.
+func HadVariables(receipt *receipts.Receipt, env map[string]string) bool {
+	return len(env) == len(receipt.Grants.Env) && (len(env) == 0 || scopeDigest(receipt, env) == receipt.ScopeDigest)
+}
