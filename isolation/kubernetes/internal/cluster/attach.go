@@ -1,0 +1,103 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	gorilla "github.com/gorilla/websocket"
+	"k8s.io/client-go/transport/websocket"
+	"k8s.io/streaming/pkg/httpstream"
+)
+
+const (
+	// Each message begins with the number of its channel.
+	stdinChannel, stdoutChannel = 0, 1
+	// pingEvery keeps a load balancer from closing the stream of a silent guest.
+	pingEvery = 15 * time.Second
+)
+
+// Stream is a container's stdin and stdout. One Read and many Writes may run at once.
+type Stream struct {
+	conn    *gorilla.Conn
+	message io.Reader
+	writing sync.Mutex
+}
+
+// Attach joins the only container of a running pod. The context covers only the handshake.
+func (c *Client) Attach(ctx context.Context, name string) (*Stream, error) {
+	conn, err := c.dial(ctx, name)
+	if refusal, ok := errors.AsType[*httpstream.UpgradeFailureError](err); ok {
+		err = refusal.Cause
+	}
+	if err != nil {
+		return nil, c.explain("attach to the pod", err)
+	}
+	var ping func()
+	ping = func() {
+		if conn.WriteControl(gorilla.PingMessage, nil, time.Time{}) == nil {
+			time.AfterFunc(pingEvery, ping)
+		}
+	}
+	time.AfterFunc(pingEvery, ping)
+	return &Stream{conn: conn}, nil
+}
+
+func (c *Client) dial(ctx context.Context, name string) (*gorilla.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	address := c.pods(c.rest.Get()).Name(name).SubResource("attach").Param("stdin", "true").Param("stdout", "true").URL()
+	request, err := http.NewRequestWithContext(quiet(ctx), http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	transport, holder, err := websocket.RoundTripperFor(c.config)
+	if err != nil {
+		return nil, err
+	}
+	return websocket.Negotiate(transport, holder, request, "v5.channel.k8s.io", "v4.channel.k8s.io")
+}
+
+// Read reads stdout.
+func (s *Stream) Read(p []byte) (int, error) {
+	for {
+		if s.message != nil {
+			n, err := s.message.Read(p)
+			if errors.Is(err, io.EOF) {
+				s.message, err = nil, nil
+			}
+			if n > 0 || err != nil || len(p) == 0 {
+				return n, err
+			}
+			continue
+		}
+		_, message, err := s.conn.NextReader()
+		if gorilla.IsCloseError(err, gorilla.CloseNormalClosure) {
+			return 0, io.EOF
+		}
+		if err != nil {
+			return 0, err
+		}
+		var channel [1]byte
+		if _, err := io.ReadFull(message, channel[:]); err == nil && channel[0] == stdoutChannel {
+			s.message = message
+		}
+	}
+}
+
+// Write writes to stdin.
+func (s *Stream) Write(p []byte) (int, error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := s.conn.WriteMessage(gorilla.BinaryMessage, slices.Concat([]byte{stdinChannel}, p)); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// Close drops the connection, which ends the container's stdin.
+func (s *Stream) Close() error { return s.conn.Close() }
