@@ -45,6 +45,8 @@ func New(options Options) *Client {
 type Repository struct {
 	client *Client
 	ref    Reference
+	// scope is what a token is asked for.
+	scope string
 
 	mu      sync.Mutex
 	session *session
@@ -53,7 +55,7 @@ type Repository struct {
 // Repository names ref's repository. It uses no network and reads no login
 // until content is asked for.
 func (c *Client) Repository(ref Reference) *Repository {
-	return &Repository{client: c, ref: ref}
+	return &Repository{client: c, ref: ref, scope: transport.PullScope}
 }
 
 // session is a repository after the registry's authentication handshake.
@@ -91,7 +93,7 @@ func (r *Repository) connect(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	guarded := httpGuard{plain.Transport, r.client.options, target}
-	scopes := []string{registry.Repo(target.repository).Scope(transport.PullScope)}
+	scopes := []string{registry.Repo(target.repository).Scope(r.scope)}
 	if s.http.Transport, err = transport.NewWithContext(ctx, registry, s.login.auth, guarded, scopes); err != nil {
 		// An answer over HTTP says more than the failure of HTTPS before it.
 		if _, answered := errors.AsType[*transport.Error](err); !answered {

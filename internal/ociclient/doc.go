@@ -1,3 +1,3 @@
-// Package ociclient reads manifests and blobs from OCI registries, with the
-// user's Docker and Podman logins.
+// Package ociclient reads and pushes the manifests and blobs of OCI registries, with
+// the user's Docker and Podman logins.
 package ociclient
