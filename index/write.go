@@ -8,7 +8,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sys/unix"
+
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // Write replaces the named file with the index. With a key, it signs it too.
@@ -38,12 +39,10 @@ func Update(name string, change func(*File) error) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(name))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	_ = unix.Flock(int(dir.Fd()), unix.LOCK_EX) // without it, the write is still atomic
+	return filelock.InTurn(filepath.Dir(name), func() error { return update(name, change) })
+}
+
+func update(name string, change func(*File) error) error {
 	f := new(File)
 	if saved, err := readSaved(name); err == nil {
 		if f, err = ParseFile(saved); err != nil {
@@ -52,7 +51,8 @@ func Update(name string, change func(*File) error) error {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err = change(f); err == nil {
+	err := change(f)
+	if err == nil {
 		_, err = f.Write(name, "")
 	}
 	return err

@@ -22,8 +22,18 @@ func NewID() string {
 }
 
 // Canonical returns the receipt as RFC 8785 JSON, the form that is signed. It
-// refuses a receipt that could not be found or read again.
+// refuses what Encode does.
 func (r *Receipt) Canonical() ([]byte, error) {
+	text, err := r.Encode()
+	if err != nil {
+		return nil, err
+	}
+	return jcs.Transform(text)
+}
+
+// Encode returns the receipt as JSON that has a canonical form, which costs more
+// to make. It refuses a receipt that could not be found or read again.
+func (r *Receipt) Encode() ([]byte, error) {
 	if !isWord(r.ID) {
 		return nil, fault.New(fault.Usage, "receipt id %.80q is not 1 to %d of a-z, 0-9 and -", r.ID, maxWord)
 	}
@@ -36,12 +46,12 @@ func (r *Receipt) Canonical() ([]byte, error) {
 	if len(text) > MaxBytes {
 		return nil, fault.New(fault.TooLarge, "receipt %s is %d bytes; the most is %d", r.ID, len(text), MaxBytes)
 	}
-	if err == nil {
-		text, err = jcs.Transform(text)
-	}
-	// RFC 8785 rounds the largest int64 values to this, which no int64 holds.
-	if err == nil && bytes.Contains(text, []byte("9223372036854776000")) {
-		err = json.Unmarshal(text, new(Receipt))
+	// RFC 8785 rounds the largest int64 values to what no int64 holds. Only another's JSON can repeat a name.
+	if err == nil && (bytes.Contains(text, []byte("922337203685477")) || r.UpstreamReceipt != nil) {
+		var canonical []byte
+		if canonical, err = jcs.Transform(text); err == nil {
+			err = json.Unmarshal(canonical, new(Receipt))
+		}
 	}
 	if err != nil {
 		return nil, fault.New(fault.Usage, "receipt %s has no canonical JSON form: %w", r.ID, err)

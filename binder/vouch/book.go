@@ -12,10 +12,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // signerBook is the file of accepted signers. It has a line for each package: a
@@ -76,11 +76,14 @@ func (v *Verifier) updateBook(change func(signerBook) error) (err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	lock := flock.New(v.bookPath() + ".lock")
-	if err := lock.Lock(); err != nil {
+	folder, err := os.Open(dir)
+	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer filelock.Release(folder)
+	if err := filelock.Take(folder, filelock.Exclusive); err != nil {
+		return err
+	}
 	book, err := v.readBook()
 	if err != nil {
 		return err
@@ -95,7 +98,7 @@ func (v *Verifier) updateBook(change func(signerBook) error) (err error) {
 	if err := renameio.WriteFile(book.path, text, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}
-	return errors.Join(syncDir(dir), syncDir(v.options.Home))
+	return errors.Join(folder.Sync(), syncDir(v.options.Home))
 }
 
 func syncDir(path string) error {

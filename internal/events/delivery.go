@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // The wait after a failure doubles between these. No event is ever skipped.
@@ -50,7 +50,7 @@ func (f *Feed) Open(sink Sink) (*Delivery, error) {
 }
 
 func (d *Delivery) resume() error {
-	if err := unix.Flock(int(d.cursor.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+	if err := filelock.Take(d.cursor, filelock.TryExclusive); err != nil {
 		return fault.New(fault.Conflict, "events are already being delivered to %s: %w", d.Name, err).WithHint("give each sink once, to one server")
 	}
 	size, err := d.feed.Log.Size()

@@ -13,9 +13,9 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/opencontainers/go-digest"
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/internal/tomlfile"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -138,13 +138,10 @@ func (e *Entry) tidy() (problem string) {
 // Update changes the lock, or leaves it as it was if change fails. Updates of one
 // lock take turns.
 func Update(path string, change func(*File) error) error {
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	// Where a folder cannot be locked, the write is still atomic.
-	_ = unix.Flock(int(dir.Fd()), unix.LOCK_EX)
+	return filelock.InTurn(filepath.Dir(path), func() error { return update(path, change) })
+}
+
+func update(path string, change func(*File) error) error {
 	file, err := Read(path)
 	if err != nil {
 		return err

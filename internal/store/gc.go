@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // Collection is what GC did.
@@ -81,7 +82,7 @@ func (s *Store) evict(ctx context.Context, listing *Listing, budgetBytes int64) 
 			continue
 		}
 		switch err := s.retireIdle(item); {
-		case errors.Is(err, errBusy):
+		case errors.Is(err, filelock.ErrBusy):
 			continue
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return removed, err
@@ -95,7 +96,7 @@ func (s *Store) evict(ctx context.Context, listing *Listing, budgetBytes int64) 
 
 func (s *Store) retireIdle(item Item) error {
 	if item.tree {
-		idle, err := acquire(item.path, os.O_RDONLY, tryExclusive)
+		idle, err := acquire(item.path, os.O_RDONLY, filelock.TryExclusive)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // Kind is what an item of the store is.
@@ -169,11 +171,11 @@ func (l *Listing) forget(item Item) {
 }
 
 func isLocked(path string) bool {
-	l, err := acquire(path, os.O_RDONLY, tryExclusive)
+	l, err := acquire(path, os.O_RDONLY, filelock.TryExclusive)
 	if err == nil {
 		l.release()
 	}
-	return errors.Is(err, errBusy)
+	return errors.Is(err, filelock.ErrBusy)
 }
 
 // shareUse passes the use of a tree on to its sources, and from those to their

@@ -8,18 +8,12 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
-// How a lock is taken. Nothing blocks on its way to an exclusive lock, so that
-// every long wait can be cancelled.
-const (
-	shared       = unix.LOCK_SH
-	tryExclusive = unix.LOCK_EX | unix.LOCK_NB
-)
-
-var errBusy = unix.EWOULDBLOCK
-
-// A lock is an open file or folder with a kernel lock on it.
+// A lock is an open file or folder with a kernel lock on it. Nothing blocks on its
+// way to an exclusive one, so that every long wait can be cancelled.
 type lock struct {
 	*os.File
 	info fs.FileInfo
@@ -27,13 +21,13 @@ type lock struct {
 
 // acquire opens and locks path. Only the holder of a lock renames or removes
 // what it locks; if one did so just now, the error is fs.ErrNotExist.
-func acquire(path string, flags, how int) (*lock, error) {
+func acquire(path string, flags int, how filelock.Mode) (*lock, error) {
 	file, err := os.OpenFile(path, flags|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	l := &lock{File: file}
-	if err = l.take(how); err == nil {
+	if err = filelock.Take(file, how); err == nil {
 		l.info, err = l.inPlace()
 	}
 	if err != nil {
@@ -41,14 +35,6 @@ func acquire(path string, flags, how int) (*lock, error) {
 		return nil, err
 	}
 	return l, nil
-}
-
-func (l *lock) take(how int) error {
-	for {
-		if err := unix.Flock(int(l.Fd()), how); !errors.Is(err, unix.EINTR) {
-			return os.NewSyscallError("flock", err)
-		}
-	}
 }
 
 // inPlace describes what is locked, if it still has the name it was opened by.
@@ -64,12 +50,7 @@ func (l *lock) inPlace() (fs.FileInfo, error) {
 	return held, err
 }
 
-// release unlocks before it closes, because a child between fork and exec
-// shares the descriptor.
-func (l *lock) release() {
-	_ = l.take(unix.LOCK_UN)
-	l.Close()
-}
+func (l *lock) release() { filelock.Release(l.File) }
 
 func pause(ctx context.Context, d time.Duration) error {
 	select {
@@ -86,7 +67,7 @@ const (
 	gateFile = "gate.lock"
 )
 
-func (s *Store) lockFile(name string, how int) (*lock, error) {
+func (s *Store) lockFile(name string, how filelock.Mode) (*lock, error) {
 	l, err := acquire(s.path(name), os.O_CREATE, how)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return l, explain(err)
@@ -99,12 +80,12 @@ func (s *Store) lockFile(name string, how int) (*lock, error) {
 
 // Hold keeps GC from removing anything until release is called. Holds may nest.
 func (s *Store) Hold() (release func(), err error) {
-	gate, err := s.lockFile(gateFile, shared)
+	gate, err := s.lockFile(gateFile, filelock.Shared)
 	if err != nil {
 		return nil, err
 	}
 	defer gate.release()
-	hold, err := s.lockFile(holdFile, shared)
+	hold, err := s.lockFile(holdFile, filelock.Shared)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +107,7 @@ func (s *Store) exclude(ctx context.Context) (*lock, error) {
 				return hold, nil
 			}
 		}
-		if !errors.Is(err, errBusy) {
+		if !errors.Is(err, filelock.ErrBusy) {
 			return nil, err
 		}
 		if err := pause(ctx, 4*spell); err != nil {
@@ -137,8 +118,8 @@ func (s *Store) exclude(ctx context.Context) (*lock, error) {
 
 func (s *Store) pollLock(ctx context.Context, name string, patience time.Duration) (*lock, error) {
 	for start := time.Now(); ; {
-		l, err := s.lockFile(name, tryExclusive)
-		if !errors.Is(err, errBusy) || time.Since(start) > patience {
+		l, err := s.lockFile(name, filelock.TryExclusive)
+		if !errors.Is(err, filelock.ErrBusy) || time.Since(start) > patience {
 			return l, err
 		}
 		if err := pause(ctx, 2*time.Millisecond); err != nil {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // Whatever is in the scratch folder is locked by the process that uses it.
@@ -22,7 +24,7 @@ func (s *Store) prepareScratch() error {
 func (s *Store) sweep() (swept int) {
 	entries, _ := os.ReadDir(s.path(scratchDir))
 	for _, entry := range entries {
-		if leftover, err := acquire(s.path(scratchDir, entry.Name()), os.O_RDONLY, tryExclusive); err == nil {
+		if leftover, err := acquire(s.path(scratchDir, entry.Name()), os.O_RDONLY, filelock.TryExclusive); err == nil {
 			if removeAll(leftover.Name()) == nil {
 				swept++
 			}
@@ -37,7 +39,7 @@ func (s *Store) scratchFile() (*lock, error) {
 		return nil, err
 	}
 	for {
-		file, err := acquire(s.path(scratchDir, rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, tryExclusive)
+		file, err := acquire(s.path(scratchDir, rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, filelock.TryExclusive)
 		if !lostRace(err) {
 			return file, err
 		}
@@ -52,12 +54,12 @@ func (s *Store) scratchFolder(name string) (*lock, error) {
 	if err := os.MkdirAll(s.path(scratchDir, name), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	return acquire(s.path(scratchDir, name), os.O_RDONLY, tryExclusive)
+	return acquire(s.path(scratchDir, name), os.O_RDONLY, filelock.TryExclusive)
 }
 
 // lostRace reports whether another process locked a scratch item first.
 func lostRace(err error) bool {
-	return errors.Is(err, errBusy) || errors.Is(err, fs.ErrNotExist)
+	return errors.Is(err, filelock.ErrBusy) || errors.Is(err, fs.ErrNotExist)
 }
 
 // discard releases a scratch item, and removes it unless it was published.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // The parts of a tree's folder. The lock is on the folder itself, which a guest
@@ -75,7 +77,7 @@ func (s *Store) Tree(ctx context.Context, key string, fill Filler) (*Tree, error
 }
 
 func (s *Store) openTree(ctx context.Context, id string) (*Tree, error) {
-	l, err := acquire(s.path(treesDir, id), os.O_RDONLY, shared)
+	l, err := acquire(s.path(treesDir, id), os.O_RDONLY, filelock.Shared)
 	if err != nil {
 		return nil, err
 	}

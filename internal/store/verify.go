@@ -10,6 +10,8 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // Verification is what Verify found.
@@ -109,7 +111,7 @@ func fileProblem(item Item) string {
 }
 
 func (v *verifier) tree(ctx context.Context, item Item) (problem string, err error) {
-	tree, err := acquire(item.path, os.O_RDONLY, shared)
+	tree, err := acquire(item.path, os.O_RDONLY, filelock.Shared)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {

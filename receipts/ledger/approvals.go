@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"database/sql"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -40,7 +39,7 @@ func (l *Ledger) Approve(approval receipts.StoredApproval) (*Approval, error) {
 		return nil, fault.New(fault.Usage, "an approval needs a digest to cover, and is single or standing")
 	}
 	approval.ID = approval.Covers.Encoded()[:coversPrefix] + receipts.NewID()[coversPrefix:]
-	err := l.writeFacts(func(tx *sql.Tx, h *head) error {
+	err := l.writeFacts(func(tx querier, h *head) error {
 		return l.appendFact(tx, h, receipts.KindApproval, approval.ID, approval)
 	})
 	if err != nil {
@@ -122,7 +121,7 @@ func (l *Ledger) findApproval(in querier, idPrefix string) (*Approval, error) {
 
 // Revoke ends an approval, unless it is already spent or revoked, and returns it as it then stands.
 func (l *Ledger) Revoke(id, actor string) (approval *Approval, err error) {
-	err = l.writeFacts(func(tx *sql.Tx, h *head) error {
+	err = l.writeFacts(func(tx querier, h *head) error {
 		if approval, err = l.findApproval(tx, id); err != nil || approval.State == Spent || approval.State == Revoked {
 			return err
 		}
@@ -134,7 +133,7 @@ func (l *Ledger) Revoke(id, actor string) (approval *Approval, err error) {
 }
 
 // useApproval checks an intent's stored approval, if it has one, and spends a single-use one.
-func (l *Ledger) useApproval(tx *sql.Tx, h *head, intent *receipts.Receipt) error {
+func (l *Ledger) useApproval(tx querier, h *head, intent *receipts.Receipt) error {
 	if intent.Approval == nil || intent.Approval.ID == "" {
 		return nil
 	}

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"database/sql"
 	"errors"
 	"fmt"
 
@@ -22,7 +21,7 @@ func (l *Ledger) Claim(actor, key string) (*receipts.Claim, error) {
 	return claim, l.explain(err)
 }
 
-func (l *Ledger) claimKey(tx *sql.Tx, h *head, intent *receipts.Receipt) error {
+func (l *Ledger) claimKey(tx querier, h *head, intent *receipts.Receipt) error {
 	if intent.Idempotency == nil {
 		return nil
 	}

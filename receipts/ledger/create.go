@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/receipts"
 )
 
@@ -24,7 +25,7 @@ func (l *Ledger) create() error {
 	if err != nil {
 		return err
 	}
-	defer unlock(folder)
+	defer filelock.Release(folder)
 	if l.has(keyFile) {
 		return nil
 	}

@@ -44,7 +44,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 		_ = conn.Close()
 		return nil, err
 	}
-	return conn, nil
+	return &preparedConn{conn.(sqliteConn), map[string]driver.Stmt{}}, nil
 }
 
 // keepWAL stops SQLite from folding the write-ahead log into the database and
@@ -71,11 +71,11 @@ const maxWALPages = 64
 // trimWAL folds a long write-ahead log into the database, so that the write
 // which follows starts it afresh. That write must come from this process: the
 // next to open the database would not know that the folding was done.
-func (l *Ledger) trimWAL() error {
+func trimWAL(db querier) error {
 	var busy, pages, folded int
-	if err := l.db.QueryRow("PRAGMA wal_checkpoint(NOOP)").Scan(&busy, &pages, &folded); err != nil || pages < maxWALPages {
+	if err := db.QueryRow("PRAGMA wal_checkpoint(NOOP)").Scan(&busy, &pages, &folded); err != nil || pages < maxWALPages {
 		return err
 	}
-	_, err := l.db.Exec("PRAGMA wal_checkpoint(PASSIVE)")
+	_, err := db.Exec("PRAGMA wal_checkpoint(PASSIVE)")
 	return err
 }

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"database/sql"
 	"encoding/json"
 
 	"github.com/gowebpki/jcs"
@@ -14,7 +13,7 @@ import (
 
 func factID(kind, subject string) string { return kind + "-" + subject }
 
-func (l *Ledger) appendFact(tx *sql.Tx, h *head, kind, subject string, fact any) error {
+func (l *Ledger) appendFact(tx querier, h *head, kind, subject string, fact any) error {
 	payload, err := json.Marshal(fact)
 	if err == nil {
 		payload, err = jcs.Transform(payload)
@@ -26,9 +25,7 @@ func (l *Ledger) appendFact(tx *sql.Tx, h *head, kind, subject string, fact any)
 }
 
 // writeFacts runs change in one synced transaction.
-func (l *Ledger) writeFacts(change func(*sql.Tx, *head) error) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (l *Ledger) writeFacts(change func(querier, *head) error) error {
 	return l.explain(l.write(true, change))
 }
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger/internal/postings"
 )
@@ -129,7 +130,7 @@ func (l *Ledger) load(ctx context.Context, part stretch) (*segment, error) {
 	if dir := filepath.Dir(s.path); s.size >= fanout && !l.readOnly && os.MkdirAll(dir, 0o700) == nil {
 		// Readers that want the same segment wait for one of them to make it.
 		if folder, err := lockFolder(dir); err == nil {
-			defer unlock(folder)
+			defer filelock.Release(folder)
 			keep = true
 		}
 		if found, err := s.open(); found || err != nil {

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/gowebpki/jcs"
+
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
 )
@@ -27,17 +29,15 @@ type intent struct {
 // If either is gone, nothing is recorded, and the error is ErrClaimed or a
 // fault.ApprovalRequired.
 func (l *Ledger) Begin(r *receipts.Receipt) error {
-	payload, err := r.Canonical()
+	payload, err := r.Encode() // made canonical only if it is ever needed
 	if err != nil {
 		return err
 	}
 	if r.State != receipts.Failed && r.State != receipts.Unknown {
 		return fault.New(fault.Usage, "intent %s is %s, but a run that is cut short is failed or unknown", r.ID, r.State)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	claimed := false
-	err = l.write(true, func(tx *sql.Tx, h *head) error {
+	err = l.write(true, func(tx querier, h *head) error {
 		if h.findIntent(r.ID) >= 0 {
 			return fault.New(fault.Usage, "receipt %s has already been begun", r.ID)
 		}
@@ -78,10 +78,8 @@ func (l *Ledger) Recover() ([]*receipts.Receipt, error) {
 	if dead, err := l.abandoned(h.intents); len(dead) == 0 {
 		return nil, l.explain(err)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	var recovered []*receipts.Receipt
-	err = l.write(true, func(tx *sql.Tx, h *head) error {
+	err = l.write(true, func(tx querier, h *head) error {
 		// An owner may have finished since the first look, and its slot been reused.
 		dead, err := l.abandoned(h.intents)
 		if err != nil {
@@ -94,6 +92,9 @@ func (l *Ledger) Recover() ([]*receipts.Receipt, error) {
 			}
 			r := new(receipts.Receipt)
 			if err := json.Unmarshal(payload, r); err != nil {
+				return err
+			}
+			if payload, err = jcs.Transform(payload); err != nil {
 				return err
 			}
 			if err := l.appendReceipt(tx, h, open.id, payload); err != nil {
@@ -114,7 +115,7 @@ func (h *head) findIntent(id string) int {
 }
 
 // readIntent returns an intent's receipt only if it is what Begin wrote.
-func readIntent(tx *sql.Tx, open intent) ([]byte, error) {
+func readIntent(tx querier, open intent) ([]byte, error) {
 	var payload []byte
 	if err := tx.QueryRow(readIntentSQL, open.slot).Scan(&payload); err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return nil, err

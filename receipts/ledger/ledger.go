@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // The names in a ledger's folder.
@@ -36,7 +37,11 @@ type Ledger struct {
 	db       *sql.DB
 	signed   signedRecords
 
-	mu sync.Mutex // held through each write, and guards slots
+	writing sync.Mutex // held through each transaction
+
+	mu sync.Mutex
+	// queue has the changes that wait for the next transaction.
+	queue []*change
 	// slots has the locked file of each intent that this Ledger began, by id.
 	slots map[string]*os.File
 }
@@ -109,11 +114,14 @@ func (l *Ledger) checkFormat(in querier) error {
 
 // Close releases the log. Intents that are still open are left to Recover.
 func (l *Ledger) Close() error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for id := range l.slots {
-		l.releaseSlot(id)
+	for _, file := range l.slots {
+		filelock.Release(file)
 	}
+	clear(l.slots)
 	return l.explain(l.db.Close())
 }
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // lockPatience is how long a writer waits for one that may have been suspended.
@@ -24,22 +24,22 @@ func lockFolder(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if flock(folder, unix.LOCK_EX|unix.LOCK_NB) == nil {
+	if filelock.Take(folder, filelock.TryExclusive) == nil {
 		return folder, nil
 	}
 	locked := make(chan error, 1)
-	go func() { locked <- flock(folder, unix.LOCK_EX) }()
+	go func() { locked <- filelock.Take(folder, filelock.Exclusive) }()
 	select {
 	case err := <-locked:
 		if err != nil {
-			unlock(folder)
+			filelock.Release(folder)
 			return nil, err
 		}
 		return folder, nil
 	case <-time.After(lockPatience):
 		go func() {
 			<-locked
-			unlock(folder)
+			filelock.Release(folder)
 		}()
 		return nil, errLockTimeout
 	}
@@ -65,20 +65,31 @@ func (l *Ledger) claimSlot(id string, open []intent) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if err = flock(file, unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		if err = filelock.Take(file, filelock.TryExclusive); err == nil {
+			l.mu.Lock()
+			defer l.mu.Unlock()
 			l.slots[id] = file
 			return slot, nil
 		}
-		unlock(file)
-		if !errors.Is(err, unix.EWOULDBLOCK) {
+		filelock.Release(file)
+		if !errors.Is(err, filelock.ErrBusy) {
 			return 0, err
 		}
 	}
 }
 
+// began reports whether this Ledger holds the slot of an intent.
+func (l *Ledger) began(id string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.slots[id] != nil
+}
+
 func (l *Ledger) releaseSlot(id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if file, ok := l.slots[id]; ok {
-		unlock(file)
+		filelock.Release(file)
 		delete(l.slots, id)
 	}
 }
@@ -87,16 +98,19 @@ func (l *Ledger) releaseSlot(id string) {
 func (l *Ledger) abandoned(open []intent) ([]intent, error) {
 	var dead []intent
 	for _, candidate := range open {
+		if l.began(candidate.id) {
+			continue
+		}
 		file, err := os.Open(l.slotPath(candidate.slot))
 		if err == nil {
 			// Shared, so that two who ask do not take each other for the owner.
-			err = flock(file, unix.LOCK_SH|unix.LOCK_NB)
-			unlock(file)
+			err = filelock.Take(file, filelock.TryShared)
+			filelock.Release(file)
 		}
 		switch {
 		case err == nil, errors.Is(err, fs.ErrNotExist):
 			dead = append(dead, candidate)
-		case !errors.Is(err, unix.EWOULDBLOCK):
+		case !errors.Is(err, filelock.ErrBusy):
 			return nil, err
 		}
 	}
@@ -105,19 +119,4 @@ func (l *Ledger) abandoned(open []intent) ([]intent, error) {
 
 func (l *Ledger) slotPath(slot int) string {
 	return filepath.Join(l.dir, slotsFolder, strconv.Itoa(slot))
-}
-
-func flock(file *os.File, how int) error {
-	for {
-		if err := unix.Flock(int(file.Fd()), how); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
-}
-
-// unlock does not leave it to Close, because a child that was forked and has
-// not yet called exec shares the lock.
-func unlock(file *os.File) {
-	_ = flock(file, unix.LOCK_UN)
-	_ = file.Close()
 }

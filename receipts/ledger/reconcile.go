@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"database/sql"
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
@@ -22,7 +21,7 @@ func (l *Ledger) Reconcile(outcome receipts.Reconciliation) (*Entry, error) {
 	if entry.Receipt.State != receipts.Unknown {
 		return nil, fault.New(fault.Conflict, "run %s is %s, and only an unknown one can be reconciled", outcome.ReceiptID, entry.Receipt.State)
 	}
-	err = l.writeFacts(func(tx *sql.Tx, h *head) error {
+	err = l.writeFacts(func(tx querier, h *head) error {
 		if done, err := hasFact(tx, receipts.KindReconciliation, outcome.ReceiptID); done || err != nil {
 			return cmp.Or[error](err, fault.New(fault.Conflict, "run %s has already been reconciled", outcome.ReceiptID).
 				WithHint("`cap receipts show` gives the outcome"))

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"database/sql"
 
 	"github.com/opencontainers/go-digest"
 
@@ -54,7 +53,7 @@ func (l *Ledger) approvalOf(in querier, call *receipts.Receipt) (best *Approval,
 
 // Refuse appends a refusal of a call, once. It fails while an approval would let the call run.
 func (l *Ledger) Refuse(call *receipts.Receipt, refusal receipts.Refusal) error {
-	return l.writeFacts(func(tx *sql.Tx, h *head) error {
+	return l.writeFacts(func(tx querier, h *head) error {
 		if done, err := hasFact(tx, receipts.KindRefusal, call.ID); done || err != nil {
 			return cmp.Or[error](err, fault.New(fault.Conflict, "call %s has already been refused", call.ID))
 		}

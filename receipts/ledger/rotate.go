@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"bytes"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/receipts"
 )
 
@@ -35,7 +35,7 @@ func (l *Ledger) RotateKey(actor string) (receipts.KeyRotation, error) {
 }
 
 func (l *Ledger) commitRotation(actor string) (rotation receipts.KeyRotation, err error) {
-	err = l.writeFacts(func(tx *sql.Tx, h *head) error {
+	err = l.writeFacts(func(tx querier, h *head) error {
 		if err := l.promote(h.key); err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func (l *Ledger) commitRotation(actor string) (rotation receipts.KeyRotation, er
 			return err
 		}
 		h.key = next
-		return h.sign()
+		return nil
 	})
 	return rotation, err
 }
@@ -69,7 +69,7 @@ func (l *Ledger) finishRotation() error {
 	if err != nil {
 		return err
 	}
-	defer unlock(folder)
+	defer filelock.Release(folder)
 	h, err := l.readHead(l.db)
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"database/sql"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -20,7 +19,7 @@ type Token struct {
 // AddToken appends a token. A name keeps its first role for good, so that no
 // actor is both the maker of a call and its approver.
 func (l *Ledger) AddToken(token receipts.Token) error {
-	return l.writeFacts(func(tx *sql.Tx, h *head) error {
+	return l.writeFacts(func(tx querier, h *head) error {
 		namesakes, err := l.tokens(tx, func(t receipts.Token) bool { return t.Name == token.Name })
 		if err != nil {
 			return err
@@ -98,7 +97,7 @@ func (l *Ledger) tokens(in querier, wanted func(receipts.Token) bool) (found []*
 
 // RevokeTokens ends the token with this id, or every token with this name, and returns them.
 func (l *Ledger) RevokeTokens(idOrName, actor string) (found []*Token, err error) {
-	err = l.writeFacts(func(tx *sql.Tx, h *head) error {
+	err = l.writeFacts(func(tx querier, h *head) error {
 		if found, err = l.tokens(tx, func(t receipts.Token) bool { return t.ID == idOrName || t.Name == idOrName }); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"database/sql"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/receipts"
 )
 
@@ -57,7 +58,7 @@ func (l *Ledger) startSnapshot(from querier) (*head, int64, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	defer unlock(folder)
+	defer filelock.Release(folder)
 	count, err := l.readCount()
 	if err != nil {
 		return nil, 0, err
@@ -83,7 +84,7 @@ func newVerifier(public receipts.Head, trust receipts.Trust) (*receipts.Verifier
 	return receipts.NewVerifier(public, trust)
 }
 
-func (l *Ledger) verifyRecords(tx *sql.Tx, h *head, trust receipts.Trust) (receipts.Report, error) {
+func (l *Ledger) verifyRecords(tx querier, h *head, trust receipts.Trust) (receipts.Report, error) {
 	public, err := h.public()
 	if err != nil {
 		return receipts.Report{}, err
@@ -114,7 +115,7 @@ func (l *Ledger) verifyRecords(tx *sql.Tx, h *head, trust receipts.Trust) (recei
 
 // verifyTables covers what is not a record: the schema, the intents, and the
 // index that Get relies on.
-func verifyTables(tx *sql.Tx, h *head) error {
+func verifyTables(tx querier, h *head) error {
 	var (
 		schema, finding string
 		heads, intents  int

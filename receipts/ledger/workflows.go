@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,9 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/receipts"
 )
 
@@ -39,12 +37,12 @@ func (l *Ledger) StartWorkflow(start receipts.WorkflowStart) (finish func(receip
 	}
 	release := func() {
 		os.Remove(live.Name())
-		unlock(live)
+		filelock.Release(live)
 	}
 	record := func(kind string, fact any) error {
-		return l.writeFacts(func(tx *sql.Tx, h *head) error { return l.appendFact(tx, h, kind, start.ID, fact) })
+		return l.writeFacts(func(tx querier, h *head) error { return l.appendFact(tx, h, kind, start.ID, fact) })
 	}
-	if err = flock(live, unix.LOCK_EX); err == nil {
+	if err = filelock.Take(live, filelock.Exclusive); err == nil {
 		err = record(receipts.KindWorkflowStart, start)
 	}
 	if err != nil {
@@ -84,10 +82,10 @@ func (l *Ledger) workflow(id string) (run *Workflow, err error) {
 	// The lock is tried before the end is read, since its owner lets go only after writing that.
 	live, err := os.Open(l.livePath(id))
 	if err == nil {
-		err = flock(live, unix.LOCK_SH|unix.LOCK_NB)
-		unlock(live)
+		err = filelock.Take(live, filelock.TryShared)
+		filelock.Release(live)
 	}
-	if errors.Is(err, unix.EWOULDBLOCK) {
+	if errors.Is(err, filelock.ErrBusy) {
 		run.State = "running"
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

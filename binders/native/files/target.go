@@ -14,6 +14,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // target is one name in an open folder.
@@ -58,7 +59,7 @@ func (t *target) lockFolder(ctx context.Context) (err error) {
 		return err
 	}
 	// A file system that has no locks is still written atomically.
-	for errors.Is(syscall.Flock(int(t.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+	for errors.Is(filelock.Take(t.lock, filelock.TryExclusive), filelock.ErrBusy) {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -97,11 +98,9 @@ func (t *target) openFile(why purpose) error {
 
 func (t *target) close() {
 	if t.lock != nil {
-		// A sandbox that is being forked may share the descriptor.
-		_ = syscall.Flock(int(t.lock.Fd()), syscall.LOCK_UN)
+		filelock.Release(t.lock)
 	}
 	t.file.Close()
-	t.lock.Close()
 	t.folder.Close()
 }
 

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // cacheEntry is the folder that holds one module's compiled code. wazero checks
@@ -60,7 +60,7 @@ func (c cacheEntry) use(compile func(folder string, cached bool) error) error {
 		return err
 	}
 	defer lock.Close()
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
+	if err := filelock.Take(lock, filelock.Exclusive); err != nil {
 		return err
 	}
 	if c.intact() {
