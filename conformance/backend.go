@@ -10,10 +10,13 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/conformance/internal/guest"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/capture"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/internal/rootfs"
 	"github.com/capbroker/capbroker/internal/store"
@@ -85,7 +88,13 @@ func (s *backendSuite) prepare() (err error) {
 	if s.folder, err = temporaryFolder(); err != nil {
 		return err
 	}
-	s.releases = append(s.releases, func() { removeFolder(s.folder) })
+	s.releases = append(s.releases, func() {
+		removeFolder(s.folder)
+		// A backend that does not confine its guest lets it write these on the host.
+		for _, folder := range append(scratchFolders(), "/bin") {
+			_ = os.Remove(s.in(folder))
+		}
+	})
 	if err := os.Chmod(s.folder, 0o755); err != nil {
 		return err
 	}
@@ -99,8 +108,6 @@ func (s *backendSuite) prepare() (err error) {
 	return s.captureGuest()
 }
 
-// captureGuest brings along the loader and libraries of a program that has them,
-// as one built with cgo or the race detector does.
 func (s *backendSuite) captureGuest() (err error) {
 	program := s.options.Guest
 	if program == "" && runtime.GOOS != "linux" {
@@ -112,13 +119,8 @@ func (s *backendSuite) captureGuest() (err error) {
 			return err
 		}
 	}
-	files, err := capture.Program(s.ctx, "/bin/"+guest.Name, program, nil, nil)
-	if err != nil {
-		return err
-	}
-	files[volumeSeed] = capture.File{Data: []byte(volumeSeed)}
 	s.image = workload.Workload{Kind: workload.Linux, Platform: capture.Platform}
-	if s.image.Image, err = capture.Store(s.store, nil, files); err != nil {
+	if s.image.Image, err = s.imageOf(program); err != nil {
 		return err
 	}
 	tree, err := rootfs.Build(s.ctx, s.store, s.image)
@@ -127,4 +129,25 @@ func (s *backendSuite) captureGuest() (err error) {
 	}
 	s.root, s.releases = tree.Dir, append(s.releases, func() { _ = tree.Close() })
 	return nil
+}
+
+// imageOf brings along the loader and libraries of a program that has them, as one
+// built with cgo or the race detector does.
+func (s *backendSuite) imageOf(program string) (digest.Digest, error) {
+	key := "conformance guest " + filestamp.Of(program)
+	if known, ok := s.store.Recall(key); ok {
+		if _, stored := capture.Load(s.store, digest.Digest(known)); stored {
+			return digest.Digest(known), nil
+		}
+	}
+	files, err := capture.Program(s.ctx, "/bin/"+guest.Name, program, nil, nil)
+	if err != nil {
+		return "", err
+	}
+	files[volumeSeed] = capture.File{Data: []byte(volumeSeed)}
+	image, err := capture.Store(s.store, nil, files)
+	if err != nil {
+		return "", err
+	}
+	return image, s.store.Remember(key, []byte(image))
 }

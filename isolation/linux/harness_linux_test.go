@@ -13,8 +13,6 @@ import (
 	"github.com/capbroker/capbroker/internal/guesttest"
 	"github.com/capbroker/capbroker/internal/identity"
 	"github.com/capbroker/capbroker/isolation"
-	"github.com/capbroker/capbroker/isolation/linux/internal/cgroup"
-	"github.com/capbroker/capbroker/isolation/linux/internal/spawn"
 )
 
 // trial is a backend and a job to adjust and then run guest commands with.
@@ -51,12 +49,6 @@ func (x *trial) file(name, content string) {
 	must(x.t, os.WriteFile(filepath.Join(x.Root, name), []byte(content), 0o755))
 	uid, gid := identity.Guest()
 	must(x.t, filepath.WalkDir(x.Root, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, uid, gid) }))
-}
-
-func (x *trial) withoutCgroups() { x.cgroups = func() cgroup.Parents { return cgroup.Parents{} } }
-
-func (x *trial) omit(stages ...string) {
-	x.weaken = func(spec *spawn.Spec) { spec.Setup.Omit(stages...) }
 }
 
 type ran struct {

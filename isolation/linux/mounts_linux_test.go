@@ -107,6 +107,6 @@ func TestHostSocketInAGrantCannotBeReached(t *testing.T) {
 	must(t, err)
 	defer listener.Close()
 	equal(t, "refused", x.refused("not supported", "dial", "/m/sub/s"), true)
-	x.omit(filterStage)
+	x.Omit(FilterStage)
 	equal(t, "refused with the filter off", x.refused("not supported", "dial", "/m/sub/s"), false)
 }

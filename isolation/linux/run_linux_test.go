@@ -1,12 +1,8 @@
 package linux
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
 	"net"
 	"os"
 	"strings"
@@ -19,33 +15,14 @@ import (
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/observe"
-	"github.com/capbroker/capbroker/workload"
 )
 
-func TestBinaryStreamsAreUnchanged(t *testing.T) {
-	data := make([]byte, 5<<20)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-	x := newTrial(t)
-	x.Stdin = bytes.NewReader(data)
-	equal(t, "stdout is stdin", x.guest("cat").stdout == string(data), true)
-	equal(t, "stderr", x.guest("warn", "a", "b").stderr, "a b\n")
-	equal(t, "/dev/stdout", x.says("write", "/dev/stdout", "reopened"), "reopened")
-}
-
-func TestCallTravelsApartFromStdout(t *testing.T) {
-	var reply bytes.Buffer
-	x := newTrial(t)
-	x.Workload.Convention, x.Input, x.Reply = workload.Call, []byte("[1]"), &reply
-	equal(t, "stdout", x.says("reply"), "called")
-	equal(t, "reply", reply.String(), `{"value":[1]}`)
+func TestStdoutCanBeReopened(t *testing.T) {
+	equal(t, "/dev/stdout", newTrial(t).says("write", "/dev/stdout", "reopened"), "reopened")
 }
 
 func TestEndingsAreToldApart(t *testing.T) {
 	x := newTrial(t)
-	exit := x.guest("exit", "137")
-	equal(t, "exit 137", exit.Ending, isolation.Exited)
-	equal(t, "its status", exit.ExitCode, 137)
-
 	killed := x.guest("syscall", fmt.Sprint(unix.SYS_KILL), "2", "9")
 	equal(t, "a signal", killed.Ending, isolation.Signalled)
 	equal(t, "its name", killed.Detail, "SIGKILL")
@@ -59,51 +36,12 @@ func TestEndingsAreToldApart(t *testing.T) {
 	}
 }
 
-// Run returns only when every holder of stdout is gone, so returning is the proof.
-func TestNothingOutlivesTheGuest(t *testing.T) {
-	never, _ := io.Pipe()
-	defer never.Close()
-	x := newTrial(t)
-	x.Stdin = never
-	equal(t, "a guest that leaves children behind", x.guest("spawn", "3").ok(), true)
-
-	x.Limits.TimeoutMillis = 300
-	equal(t, "one that forks and ignores signals", x.guest("linger").Ending, isolation.TimedOut)
-	equal(t, "one that waits on stdin", x.guest("cat").Ending, isolation.TimedOut)
-}
-
-type writerFunc func([]byte) (int, error)
-
-func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
-
-func TestCancellation(t *testing.T) {
+func TestCancellationBeforeTheStart(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	x := newTrial(t)
-	x.Stdout = writerFunc(func(p []byte) (int, error) { cancel(); return len(p), nil })
-	for _, when := range []string{"while it runs", "before it starts"} {
-		result, err := x.try(ctx, "linger")
-		must(t, err)
-		equal(t, when, result.Ending, isolation.Stopped)
-	}
-}
-
-func TestReaderThatClosesBreaksThePipe(t *testing.T) {
-	x := newTrial(t)
-	x.Stdout = writerFunc(func([]byte) (int, error) { return 0, io.ErrClosedPipe })
-	equal(t, "refused", x.refused("broken pipe", "flood", "1000000000"), true)
-}
-
-func TestNoCodeRunsUnlessAdmitted(t *testing.T) {
-	dir, denied := realTempDir(t), errors.New("no intent")
-	x := newTrial(t)
-	x.Mounts = []authority.Mount{{Host: dir, Guest: "/out", Writable: true}}
-	stdin := strings.NewReader("untouched")
-	x.Stdin, x.Admit = stdin, func() error { return denied }
-	_, err := x.try(t.Context(), "write", "/out/ran", "x")
-	equal(t, "the error", err, denied)
-	must(t, x.Close())
-	equal(t, "files written", len(names(t, dir)), 0)
-	equal(t, "stdin left", stdin.Len(), len("untouched"))
+	cancel()
+	result, err := newTrial(t).try(ctx, "linger")
+	must(t, err)
+	equal(t, "the ending", result.Ending, isolation.Stopped)
 }
 
 func TestCommandThatCannotRun(t *testing.T) {
@@ -135,22 +73,10 @@ func TestImageUser(t *testing.T) {
 	equal(t, "an unknown user is unsupported", fault.Is(err, fault.Unsupported), true)
 }
 
-func TestProxyPortAndTrustBundle(t *testing.T) {
-	accepted := 0
+func TestProxyPortIsClosedWithoutAGrantOrAfterAFailedSetUp(t *testing.T) {
 	x := newTrial(t)
 	equal(t, "with no proxy", x.refused("connection refused", "dial", isolation.ProxyAddress), true)
-	x.TrustBundle = []byte("certificates")
-	x.Proxy = func(listener net.Listener) {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			accepted++
-			_, _ = io.WriteString(conn, "from the broker")
-			conn.Close()
-		}
-	}
-	equal(t, "the answer", x.says("dial", isolation.ProxyAddress, "read"), "from the broker")
-	equal(t, "the bundle", x.says("read", isolation.TrustBundlePath), "certificates")
-	equal(t, "connections", accepted, 1)
-
+	x.Proxy = func(listener net.Listener) { _, _ = listener.Accept() }
 	x.Mounts = []authority.Mount{{Host: "/proc/self/cwd", Guest: "/through-a-link"}}
 	_, err := x.try(t.Context(), "exit", "0")
 	equal(t, "a failed set-up", fault.Is(err, fault.Backend), true)
@@ -160,7 +86,7 @@ func TestOwnLoopbackWorks(t *testing.T) { newTrial(t).says("loopback") }
 
 func TestChosenLimitIsEnforcedOrRefused(t *testing.T) {
 	x := newTrial(t)
-	x.withoutCgroups()
+	x.WithoutCgroups()
 	equal(t, "default memory claims to be enforced", x.guest("exit", "0").Controls[observe.Memory].Enforced, false)
 
 	x.Required = []observe.ControlName{observe.Pids, observe.CPU}

@@ -95,6 +95,7 @@ func usableCPUs() (string, error) {
 	var set unix.CPUSet
 	set.Fill()
 	_ = unix.SchedSetaffinity(0, &set)
+	set.Zero()
 	err := unix.SchedGetaffinity(0, &set)
 	return strconv.Itoa(set.Count()), err
 }

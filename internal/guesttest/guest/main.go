@@ -34,8 +34,6 @@ func run(command string, args []string) (err error) {
 	switch command {
 	case "echo":
 		fmt.Println(strings.Join(args, " "))
-	case "warn":
-		fmt.Fprintln(os.Stderr, strings.Join(args, " "))
 	case "cat":
 		if slices.Contains(args, "announce") {
 			fmt.Println("reading")
@@ -59,12 +57,6 @@ func run(command string, args []string) (err error) {
 		err = fill(args[0], number(args[1]))
 	case "chmod":
 		err = syscall.Chmod(args[0], uint32(number(args[1])))
-	case "ls":
-		var entries []os.DirEntry
-		entries, err = os.ReadDir(args[0])
-		for _, entry := range entries {
-			fmt.Println(entry.Name())
-		}
 	case "readlink":
 		var target string
 		target, err = os.Readlink(args[0])
@@ -85,10 +77,6 @@ func run(command string, args []string) (err error) {
 		held := bytes.Repeat([]byte{1}, number(args[0]))
 		time.Sleep(time.Duration(number(args[1])) * time.Millisecond)
 		fmt.Println(len(held))
-	case "spin":
-		for began := time.Now(); time.Since(began) < time.Duration(number(args[0]))*time.Millisecond; {
-			continue
-		}
 	case "sleep":
 		signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 		time.Sleep(time.Hour)
