@@ -43,7 +43,7 @@ func (l *Ledger) RecordPolicy(sum digest.Digest, path string, source []byte) err
 	if utf8.Valid(source) {
 		change.Text, change.Bytes = string(source), nil
 	}
-	return l.writeFacts(func(tx *sql.Tx, h *head) error {
+	return l.writeFacts(func(tx querier, h *head) error {
 		newest, err := newestPolicy(tx)
 		if err != nil || strings.HasSuffix(newest, suffix) {
 			return err
