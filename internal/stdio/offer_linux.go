@@ -13,7 +13,7 @@ import (
 // next command, as in `while read x; do cap run …; done`. It reports whether the
 // guest may want more.
 func (p *Pipes) offer(source FileReader, pipe *os.File) (more bool) {
-	start := peek(source.File())
+	start := Peek(source.File())
 	conn, err := pipe.SyscallConn()
 	if len(start) == 0 || err != nil {
 		return true
@@ -40,8 +40,8 @@ func (p *Pipes) offer(source FileReader, pipe *os.File) (more bool) {
 	return unread == 0 && err == nil
 }
 
-// peek waits for a file's next bytes. It gives none where that cannot be done.
-func peek(file *os.File) []byte {
+// Peek waits for a file's next bytes. It gives none where that cannot be done.
+func Peek(file *os.File) []byte {
 	start := make([]byte, 4096)
 	if offset, err := file.Seek(0, io.SeekCurrent); err == nil {
 		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {

@@ -14,6 +14,7 @@ import (
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/stdio"
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/internal/guest"
 	"github.com/capbroker/capbroker/isolation/linux/internal/cgroup"
 	"github.com/capbroker/capbroker/isolation/linux/internal/spawn"
 	"github.com/capbroker/capbroker/observe"
@@ -67,9 +68,8 @@ func (b *Backend) Probe(ctx context.Context) (observe.Controls, error) {
 
 // Run runs one job in a fresh sandbox.
 func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result, error) {
-	if platform := job.Workload.Platform; !runsHere(platform) {
-		return isolation.Result{}, fault.New(fault.Unsupported, "this is linux/%s, which cannot run %s", runtime.GOARCH, platform).
-			WithHint("leave out --platform, or run it on such a machine")
+	if err := guest.CheckPlatform(job.Workload, runtime.GOARCH); err != nil {
+		return isolation.Result{}, err
 	}
 	group, err := b.cgroups().Create(job.Limits)
 	if err != nil {
@@ -111,7 +111,7 @@ func admit(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox) erro
 		if err := sandbox.SetDeadline(job.Preload); err != nil {
 			return err
 		}
-		sandbox.Release(command(job))
+		sandbox.Release(spawn.Command(guest.CommandOf(job)))
 		admitted := make(chan struct{})
 		defer close(admitted)
 		go func() {
@@ -127,7 +127,7 @@ func admit(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox) erro
 	}
 	err := sandbox.SetDeadline(job.Limits.Timeout())
 	if err == nil && !preloads && ctx.Err() == nil {
-		sandbox.Release(command(job))
+		sandbox.Release(spawn.Command(guest.CommandOf(job)))
 	}
 	return err
 }

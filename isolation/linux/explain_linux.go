@@ -9,6 +9,7 @@ import (
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/internal/guest"
 	"github.com/capbroker/capbroker/isolation/linux/internal/spawn"
 )
 
@@ -33,17 +34,12 @@ func explain(err error, job *isolation.Job) error {
 }
 
 func explainExec(errno unix.Errno, job *isolation.Job) error {
-	failure := fault.New(fault.NoSuchSymbol, "cannot execute %q: %w", program(job), errno)
+	failure := guest.CannotExecute(job, errno)
 	var mounted unix.Statfs_t
-	switch {
-	case errno == unix.E2BIG:
-		return fault.New(fault.TooLarge, "%w", failure).WithHint("pass large data on stdin or with --mount")
-	case errno == unix.EACCES && unix.Statfs(job.Root, &mounted) == nil && mounted.Flags&unix.ST_NOEXEC != 0:
+	if errno == unix.EACCES && unix.Statfs(job.Root, &mounted) == nil && mounted.Flags&unix.ST_NOEXEC != 0 {
 		return fault.New(fault.Backend, "%w", failure).WithHint("CAP_HOME is on a noexec file system: set it to a folder on another")
-	case errno == unix.ENOEXEC:
-		return failure.WithHint("it is a script with no #! line, or a program for another machine")
 	}
-	return failure.WithHint("name an executable that is in the image, with its interpreter")
+	return failure
 }
 
 func sysctl(name string) string {

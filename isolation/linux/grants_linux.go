@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/isolation/internal/guest"
 	"github.com/capbroker/capbroker/isolation/linux/internal/spawn"
 )
 
@@ -18,7 +19,7 @@ func exactPath() *unix.OpenHow {
 }
 
 // openGrant returns a detached mount of the grant, as an argument for a step.
-func (p *plan) openGrant(g grant) (any, error) {
+func (p *plan) openGrant(g guest.Grant) (any, error) {
 	if asRoot() {
 		tree, err := p.mapToGuest(g)
 		if err == nil {
@@ -38,7 +39,7 @@ func (p *plan) openGrant(g grant) (any, error) {
 
 // mapToGuest lets root's guest, which is nobody on the host, act as the owner of
 // the granted files, within that one mount.
-func (p *plan) mapToGuest(g grant) (*os.File, error) {
+func (p *plan) mapToGuest(g guest.Grant) (*os.File, error) {
 	source, err := unix.Openat2(unix.AT_FDCWD, g.Host, exactPath())
 	if err != nil {
 		return nil, err
@@ -67,7 +68,7 @@ func (p *plan) mapToGuest(g grant) (*os.File, error) {
 	return tree, unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, attr)
 }
 
-func readableByAll(g grant) bool {
+func readableByAll(g guest.Grant) bool {
 	info, err := os.Stat(g.Host)
 	return err == nil && info.Mode()&0o004 != 0
 }

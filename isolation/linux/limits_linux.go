@@ -7,11 +7,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/isolation/internal/guest"
 	"github.com/capbroker/capbroker/isolation/linux/internal/cgroup"
 	"github.com/capbroker/capbroker/observe"
 )
-
-const mostOpenFiles = 16384
 
 // limit applies each limit through its cgroup, or else by the best means left.
 func (p *plan) limit(group *cgroup.Group) error {
@@ -20,7 +19,7 @@ func (p *plan) limit(group *cgroup.Group) error {
 		p.Call("join the cgroup", unix.SYS_WRITE, tasks.Fd(), "0", 1)
 	}
 	p.lowerRlimit(unix.RLIMIT_CORE, 0)
-	p.lowerRlimit(unix.RLIMIT_NOFILE, mostOpenFiles)
+	p.lowerRlimit(unix.RLIMIT_NOFILE, guest.MostOpenFiles)
 
 	p.applied(observe.Memory, group.Mechanism(), float64(limits.MemoryBytes))
 	p.applied(observe.Pids, group.Mechanism(), float64(limits.Pids))

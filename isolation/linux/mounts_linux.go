@@ -9,29 +9,25 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/internal/guest"
 	"github.com/capbroker/capbroker/isolation/linux/internal/spawn"
 	"github.com/capbroker/capbroker/observe"
 )
 
-const (
-	inert = unix.MS_NOSUID | unix.MS_NODEV
-	// scratchFileCost bounds the number of scratch files, whose inodes are not
-	// counted in a tmpfs's size.
-	scratchFileCost = 1024
-)
+const inert = unix.MS_NOSUID | unix.MS_NODEV
 
 // mountRoot builds the guest's tree and enters it. Until the pivot, relative
 // paths are the guest's and absolute ones the host's.
 func (p *plan) mountRoot() error {
-	l, err := newLayout(p.job)
+	l, err := guest.NewLayout(p.job)
 	if err != nil {
 		return err
 	}
 	// Sources are opened as the caller, since the guest cannot reach them.
 	root := p.Call("open the root", unix.SYS_OPEN_TREE, unix.AT_FDCWD, p.job.Root, unix.OPEN_TREE_CLONE)
 	p.restrict("make the root read-only", root, "", mountAttr(false))
-	sources := make([]any, len(l.grants))
-	for i, g := range l.grants {
+	sources := make([]any, len(l.Grants))
+	for i, g := range l.Grants {
 		if sources[i], err = p.openGrant(g); err != nil {
 			return err
 		}
@@ -42,12 +38,12 @@ func (p *plan) mountRoot() error {
 	// Any folder of the host's tree would do to stand on, and this one always exists.
 	p.attach("mount the root", root, "/proc")
 	p.Call("enter the root", unix.SYS_FCHDIR, root)
-	p.extendRoot(l.inRoot)
+	p.extendRoot(l.InRoot)
 	p.mountProc()
-	p.mountScratch(l.volumes)
-	p.create("", l.inScratch)
-	for i, g := range l.grants {
-		p.attach("mount "+g.Guest, sources[i], "."+g.path)
+	p.mountScratch(l.Volumes)
+	p.create("", l.InScratch)
+	for i, g := range l.Grants {
+		p.attach("mount "+g.Guest, sources[i], "."+g.Path)
 	}
 	p.Call("pivot to the root", unix.SYS_PIVOT_ROOT, ".", ".")
 	p.Call("detach the host's tree", unix.SYS_UMOUNT2, ".", unix.MNT_DETACH)
@@ -58,7 +54,7 @@ func (p *plan) mountRoot() error {
 
 // extendRoot adds mount points that the image lacks. Only then does the guest
 // pay for an overlay.
-func (p *plan) extendRoot(missing []node) {
+func (p *plan) extendRoot(missing []guest.Node) {
 	if len(missing) == 0 {
 		return
 	}
@@ -81,7 +77,7 @@ func (p *plan) mountProc() {
 func (p *plan) mountScratch(volumes []string) {
 	size := p.job.Limits.ScratchBytes
 	p.Call("mount scratch space", unix.SYS_MOUNT, "tmpfs", "tmp", "tmpfs", inert,
-		fmt.Sprintf("size=%d,nr_inodes=%d", size, 1024+size/scratchFileCost))
+		fmt.Sprintf("size=%d,nr_inodes=%d", size, guest.ScratchFiles(size)))
 	p.applied(observe.Scratch, "one tmpfs for /tmp, /dev/shm and volumes", float64(size))
 
 	p.mountDev()
@@ -96,7 +92,7 @@ func (p *plan) mountDev() {
 	p.mkdir("tmp/dev", 0o755)
 	p.bind("tmp/dev", "dev")
 	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"} {
-		p.create("", []node{{path: device}})
+		p.create("", []guest.Node{{Path: device}})
 		p.bind(device, "."+device)
 	}
 	for name, target := range map[string]string{"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"} {
@@ -132,12 +128,12 @@ func (p *plan) mountVolume(volume, scratch string) {
 		fmt.Sprintf("lowerdir=%[1]s/lower,upperdir=%[1]s/upper,workdir=%[1]s/work,userxattr", scratch))
 }
 
-func (p *plan) create(under string, nodes []node) {
+func (p *plan) create(under string, nodes []guest.Node) {
 	for _, n := range nodes {
-		if n.dir {
-			p.mkdir("."+under+n.path, 0o755)
+		if n.Dir {
+			p.mkdir("."+under+n.Path, 0o755)
 		} else {
-			p.Call("create "+n.path, unix.SYS_MKNODAT, unix.AT_FDCWD, "."+under+n.path, unix.S_IFREG|0o644).Tolerate(unix.EEXIST)
+			p.Call("create "+n.Path, unix.SYS_MKNODAT, unix.AT_FDCWD, "."+under+n.Path, unix.S_IFREG|0o644).Tolerate(unix.EEXIST)
 		}
 	}
 }

@@ -4,23 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"path"
-	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/internal/guest"
+	"github.com/capbroker/capbroker/isolation/internal/seccomp"
 	"github.com/capbroker/capbroker/isolation/linux/internal/cgroup"
-	"github.com/capbroker/capbroker/isolation/linux/internal/seccomp"
 	"github.com/capbroker/capbroker/isolation/linux/internal/spawn"
 	"github.com/capbroker/capbroker/observe"
-)
-
-const (
-	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	hostname    = "cap"
 )
 
 // plan is a job as system calls. Any that fails stops the guest from starting,
@@ -82,7 +75,7 @@ func (p *plan) applied(name observe.ControlName, mechanism string, limit float64
 
 func (p *plan) isolate() {
 	p.Call("create a cgroup namespace", unix.SYS_UNSHARE, unix.CLONE_NEWCGROUP)
-	p.Call("set the host name", unix.SYS_SETHOSTNAME, hostname, len(hostname))
+	p.Call("set the host name", unix.SYS_SETHOSTNAME, guest.Hostname, len(guest.Hostname))
 	p.Call("clear the domain name", unix.SYS_SETDOMAINNAME, "", 0)
 	p.applied(observe.Namespaces, "user, mount, pid, network, ipc, uts, cgroup", 0)
 
@@ -108,7 +101,7 @@ func (p *plan) dropPrivileges() {
 }
 
 func (p *plan) filterSyscalls() error {
-	options := seccomp.Options{PinnedToCPUs: p.pinned, NoUnixSockets: mayHoldSockets(p.job.Mounts)}
+	options := seccomp.Options{PinnedToCPUs: p.pinned, NoUnixSockets: guest.MayHoldSockets(p.job.Mounts)}
 	filter, err := seccomp.Filter(options)
 	// SPEC_ALLOW keeps kernels before 5.16 from slowing the guest to protect its own memory.
 	p.Call("install the seccomp filter", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, filter)
@@ -117,45 +110,4 @@ func (p *plan) filterSyscalls() error {
 		p.applied(observe.Syscalls, "a seccomp allow-list, with no Unix sockets, since a grant may hold one of the host's", 0)
 	}
 	return err
-}
-
-func lookup(env []string, name string) (string, bool) {
-	for _, pair := range env {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-func withDefault(env []string, name, value string) []string {
-	if _, set := lookup(env, name); set {
-		return env
-	}
-	return append(slices.Clip(env), name+"="+value)
-}
-
-func command(job *isolation.Job) spawn.Command {
-	c := spawn.Command{Argv: job.Argv, Env: withDefault(withDefault(job.Env, "PATH", defaultPath), "HOME", "/tmp")}
-	name := program(job)
-	if strings.Contains(name, "/") || name == "" {
-		c.Paths = []string{name}
-		return c
-	}
-	search, _ := lookup(c.Env, "PATH")
-	for dir := range strings.SplitSeq(search, ":") {
-		c.Paths = append(c.Paths, path.Join(dir, name))
-	}
-	return c
-}
-
-func program(job *isolation.Job) string {
-	if len(job.Argv) == 0 {
-		return ""
-	}
-	return job.Argv[0]
-}
-
-func runsHere(platform string) bool {
-	return platform == "" || strings.HasPrefix(platform+"/", "linux/"+runtime.GOARCH+"/")
 }

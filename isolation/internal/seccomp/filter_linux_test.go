@@ -61,6 +61,11 @@ func TestArgumentsDecide(t *testing.T) {
 		{unix.SYS_FCHMOD, []uint32{3, 0o1777}, []uint32{3, 0o2755}, Options{}},
 		{unix.SYS_SOCKET, []uint32{unix.AF_INET}, []uint32{unix.AF_UNIX}, Options{NoUnixSockets: true}},
 		{unix.SYS_SOCKETPAIR, []uint32{unix.AF_UNIX, unix.SOCK_SEQPACKET}, []uint32{unix.AF_UNIX, unix.SOCK_RAW}, Options{NoUnixSockets: true, PinnedToCPUs: true}},
+		{unix.SYS_SOCKET, []uint32{unix.AF_UNIX}, []uint32{unix.AF_INET6}, Options{NoIPSockets: true}},
+		{unix.SYS_SOCKET, []uint32{unix.AF_UNIX, unix.SOCK_STREAM}, []uint32{unix.AF_INET, unix.SOCK_DGRAM}, Options{NoIPSockets: true, AskForTCP: true}},
+		{unix.SYS_PRLIMIT64, []uint32{0}, []uint32{1}, Options{SharesUser: true}},
+		{unix.SYS_SETPRIORITY, []uint32{unix.PRIO_PROCESS, 0}, []uint32{unix.PRIO_PROCESS, 1}, Options{SharesUser: true}},
+		{unix.SYS_SETPRIORITY, []uint32{unix.PRIO_PROCESS, 0}, []uint32{unix.PRIO_USER, 0}, Options{SharesUser: true}},
 	} {
 		if decide(t, c.options, auditArch, c.number, c.good...) != unix.SECCOMP_RET_ALLOW || decide(t, c.options, auditArch, c.number, c.bad...) == unix.SECCOMP_RET_ALLOW {
 			t.Errorf("call %d does not tell %v from %v", c.number, c.good, c.bad)

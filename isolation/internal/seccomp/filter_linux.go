@@ -46,6 +46,13 @@ type Options struct {
 	PinnedToCPUs bool
 	// NoUnixSockets leaves it only connected pairs, which cannot be aimed at a file.
 	NoUnixSockets bool
+	// SharesUser keeps it from starving an init that has the same uid.
+	SharesUser bool
+	// NoIPSockets is for a network namespace that has a route.
+	NoIPSockets bool
+	// AskForTCP, with NoIPSockets, passes each request for a TCP socket to the
+	// filter's listener.
+	AskForTCP bool
 }
 
 // verdicts decides the listed calls. The rest answer ENOSYS, on which libraries
@@ -61,10 +68,8 @@ func verdicts(options Options) map[uint32]verdict {
 	table[unix.SYS_CLONE] = unlessBits(0, newNamespaces)
 	table[unix.SYS_UNSHARE] = unlessBits(0, newNamespaces|unix.CLONE_NEWTIME)
 	table[unix.SYS_SOCKETPAIR] = onlyIf(0, unix.EAFNOSUPPORT, unix.AF_UNIX)
-	// AF_VSOCK, for one, is not confined by a network namespace.
-	table[unix.SYS_SOCKET] = onlyIf(0, unix.EAFNOSUPPORT, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
+	table[unix.SYS_SOCKET] = sockets(options)
 	if options.NoUnixSockets {
-		table[unix.SYS_SOCKET] = onlyIf(0, unix.EAFNOSUPPORT, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
 		// SOCK_DGRAM and SOCK_RAW, which can send to any address, are the types with this bit.
 		refuseDatagrams := verdict{loadArg(1), bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: unix.SOCK_DGRAM, SkipFalse: 1}, refuse(unix.EAFNOSUPPORT)}
 		table[unix.SYS_SOCKETPAIR] = append(refuseDatagrams, table[unix.SYS_SOCKETPAIR]...)
@@ -89,7 +94,41 @@ func verdicts(options Options) map[uint32]verdict {
 	if !options.PinnedToCPUs {
 		table[unix.SYS_SCHED_SETAFFINITY] = allowed
 	}
+	if options.SharesUser {
+		// Process 0 is the caller.
+		for _, number := range []uint32{unix.SYS_PRLIMIT64, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETPARAM} {
+			table[number] = onlyIf(0, unix.EPERM, 0)
+		}
+		table[unix.SYS_SETPRIORITY] = slices.Concat(
+			verdict{loadArg(0), bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.PRIO_PROCESS, SkipTrue: 1}, refuse(unix.EPERM)},
+			onlyIf(1, unix.EPERM, 0))
+	}
 	return table
+}
+
+// sockets lists families, since some, such as AF_VSOCK, are not confined by a
+// network namespace.
+func sockets(options Options) verdict {
+	families := []uint32{unix.AF_NETLINK}
+	if !options.NoUnixSockets {
+		families = append(families, unix.AF_UNIX)
+	}
+	if !options.NoIPSockets {
+		families = append(families, unix.AF_INET, unix.AF_INET6)
+	}
+	listed := onlyIf(0, unix.EAFNOSUPPORT, families...)
+	if !options.AskForTCP {
+		return listed
+	}
+	return append(verdict{
+		loadArg(1),
+		bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: ^uint32(unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC)},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.SOCK_STREAM, SkipFalse: 4},
+		loadArg(0),
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.AF_INET, SkipTrue: 1},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.AF_INET6, SkipFalse: 1},
+		bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF},
+	}, listed...)
 }
 
 // span is a run of call numbers with one verdict. It ends where the next begins.

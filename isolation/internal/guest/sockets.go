@@ -1,4 +1,4 @@
-package linux
+package guest
 
 import (
 	"errors"
@@ -14,9 +14,9 @@ import (
 // mostSearched bounds the time spent on large grants.
 const mostSearched = 20_000
 
-// mayHoldSockets is false only if a search of the grants finds none. A socket takes
+// MayHoldSockets is false only if a search of the grants finds none. A socket takes
 // connections through a read-only mount, and from another network namespace.
-func mayHoldSockets(mounts []authority.Mount) bool {
+func MayHoldSockets(mounts []authority.Mount) bool {
 	left := mostSearched
 	var search func(path string) bool
 	search = func(path string) bool {
