@@ -1,0 +1,52 @@
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"embed"
+	"io"
+	"time"
+
+	"github.com/capbroker/capbroker/fault"
+)
+
+//go:generate go run ../capinit/build built
+
+// InitPath is where the image has the init. Its one argument is how long it
+// waits for a silent broker while no guest runs.
+const InitPath = "/.cap/init"
+
+//go:embed built/*.gz
+var built embed.FS
+
+// initSource changes whenever the built inits may have.
+//
+//go:embed built/source.txt
+var initSource string
+
+func writeInit(archive *tar.Writer, arch string) error {
+	packed, err := built.ReadFile("built/" + arch + ".gz")
+	if err != nil {
+		return fault.New(fault.Unsupported, "cap cannot run containers on linux/%s", arch).WithHint("use an amd64 or arm64 machine")
+	}
+	unpacking, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return err
+	}
+	program, err := io.ReadAll(unpacking)
+	if err != nil {
+		return err
+	}
+	for _, header := range []*tar.Header{
+		{Typeflag: tar.TypeDir, Name: ".cap/"},
+		{Typeflag: tar.TypeReg, Name: InitPath[1:], Size: int64(len(program))},
+	} {
+		header.Mode, header.ModTime = 0o555, time.Unix(0, 0)
+		if err := archive.WriteHeader(header); err != nil {
+			return err
+		}
+	}
+	_, err = archive.Write(program)
+	return err
+}
