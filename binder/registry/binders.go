@@ -8,19 +8,53 @@ import (
 	"github.com/capbroker/capbroker/fault"
 )
 
+// binderFor reads the registrations only for a locator that no built-in binder takes.
 func (r *Registry) binderFor(locator string) (binder.MetabolicBinder, error) {
 	scheme, rest, _ := strings.Cut(binder.Normalize(locator), ":")
 	purlType, _, _ := strings.Cut(strings.TrimLeft(strings.ToLower(rest), "/"), "/")
-	var known []string
-	for _, b := range r.config.Binders {
+	takes := func(b binder.MetabolicBinder) bool {
 		info := b.Info()
-		if rest != "" && (scheme == info.Scheme || scheme == "pkg" && slices.Contains(info.PURLTypes, purlType)) {
+		return rest != "" && (scheme == info.Scheme || scheme == "pkg" && slices.Contains(info.PURLTypes, purlType))
+	}
+	if i := slices.IndexFunc(r.config.Binders, takes); i >= 0 {
+		return r.config.Binders[i], nil
+	}
+	all, err := r.allBinders()
+	if err != nil {
+		return nil, err
+	}
+	var known []string
+	for _, b := range all {
+		if takes(b) {
 			return b, nil
 		}
-		known = append(known, info.Scheme+":NAME")
+		known = append(known, b.Info().Scheme+":NAME")
 	}
 	return nil, fault.New(fault.UnknownLocator, "no binder takes the locator %q", binder.Redact(locator)).
-		WithHint("write it as one of %s", strings.Join(known, ", "))
+		WithHint("write it as one of %s, or register a binder with `cap binders add`", strings.Join(known, ", "))
+}
+
+// allBinders gives the built-in ones even with an error.
+func (r *Registry) allBinders() ([]binder.MetabolicBinder, error) {
+	if r.config.Registered == nil {
+		return r.config.Binders, nil
+	}
+	registered, err := r.config.Registered()
+	return slices.Concat(r.config.Binders, registered), err
+}
+
+// trusts reports whether the operator's policy believes a binder's claims of complete authority.
+func (r *Registry) trusts(b binder.MetabolicBinder) bool {
+	pinned, ok := b.(binder.Pinned)
+	if !ok {
+		return false
+	}
+	rules, err := r.Policy()
+	if err != nil {
+		return false
+	}
+	decision, err := rules.Trust(r.actor(""), pinned.Digest())
+	return err == nil && decision.Err() == nil
 }
 
 // Canonical is equal for locators that ask for the same thing.
