@@ -12,6 +12,7 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/binder/vouch"
+	"github.com/capbroker/capbroker/binders/external"
 	"github.com/capbroker/capbroker/binders/native"
 	"github.com/capbroker/capbroker/binders/oci"
 	"github.com/capbroker/capbroker/binders/pypi"
@@ -79,6 +80,9 @@ type Broker struct {
 	store    *store.Store
 	backends []registry.Backend
 	registry *registry.Registry
+	// binders are the built-in ones, and shelf has the registered ones.
+	binders []binder.MetabolicBinder
+	shelf   *external.Shelf
 }
 
 // Open makes a broker. It contacts nothing, and fails if the policy is malformed.
@@ -101,21 +105,23 @@ func Open(config Config) (*Broker, error) {
 		{Name: "builtin", Kind: workload.Builtin, Backend: builtins},
 	}, b.dockerBackends(), b.kubernetesBackends())
 	python := pypi.New(pypi.Options{Indexes: config.Indexes, Python: config.Python})
-	binders := slices.Concat([]binder.MetabolicBinder{
+	b.binders = slices.Concat([]binder.MetabolicBinder{
 		python,
 		oci.New(oci.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
 		wasm.New(wasm.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
 		native.New(builtins),
 	}, b.folderBinders(python), workflowBinders(), config.Binders)
 	b.registry, err = registry.New(registry.Config{
-		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: binders, Backends: b.backends, Track: config.Track,
+		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: b.binders, Backends: b.backends, Track: config.Track,
 		Standbys: config.Standbys, Isolation: config.Isolation,
+		Registered: func() ([]binder.MetabolicBinder, error) { return b.shelf.Binders() },
 		Voucher: vouch.New(vouch.Options{
 			Home: config.Home, TrustedRoot: config.TrustedRoot, TUFURL: config.TUFURL, TUFRoot: config.TUFRoot,
-			Keys: config.TrustedKeys, Binders: binders,
+			Keys: config.TrustedKeys, Binders: b.binders,
 		}),
 	})
 	if err == nil {
+		b.shelf = b.openShelf()
 		_, err = b.registry.Policy()
 	}
 	if err != nil {

@@ -9,7 +9,9 @@ const (
 	FromRegistry OriginKind = "registry" // an OCI registry that the locator names
 	FromURL      OriginKind = "url"
 	FromFile     OriginKind = "file" // a file or folder of this machine
-	FromUnknown  OriginKind = "unknown"
+	// FromBinder is wherever a registered binder looks with its files or credentials.
+	FromBinder  OriginKind = "binder"
+	FromUnknown OriginKind = "unknown"
 )
 
 // Origin is where a locator points, in one spelling for policy to match.

@@ -28,12 +28,13 @@ type access struct {
 }
 
 // openAccess reads the secrets, and gives the job its variables and its proxy.
-func openAccess(plan *Plan, job *isolation.Job) (*access, error) {
-	a, grants := new(access), plan.Grants
+func openAccess(granted authority.Grants, config egress.Config, job *isolation.Job) (*access, error) {
+	a, grants := new(access), granted
 	if len(grants.Secrets) == 0 && len(grants.Net) == 0 {
 		return a, nil
 	}
-	env, config := map[string]string{}, egress.Config{Granted: grants.Net}
+	env := map[string]string{}
+	config.Granted = grants.Net
 	for _, secret := range grants.Secrets {
 		value, err := readSecret(secret)
 		if err != nil {
@@ -60,7 +61,7 @@ func openAccess(plan *Plan, job *isolation.Job) (*access, error) {
 		}
 		grants.Env = a.proxy.Environment(isolation.ProxyAddress, trust)
 	}
-	maps.Copy(grants.Env, plan.Grants.Env)
+	maps.Copy(grants.Env, granted.Env)
 	maps.Copy(grants.Env, env)
 	job.Env = environment(job.Workload, grants, job.Limits)
 	return a, nil

@@ -91,6 +91,11 @@ func (r *Registry) resolve(ctx context.Context, target Target, reuseBinding bool
 	if err != nil {
 		return bound{}, err
 	}
+	// A binding that was believed must not outlive the trust.
+	trusted := r.trusts(b)
+	if trusted && cache.key != "" {
+		cache.key += " trusted"
+	}
 	req, resolvedAt := target, time.Now().UTC()
 	if earlier, ok := cache.resolution(); ok {
 		req.Pins, resolvedAt = earlier.Pins, earlier.At
@@ -103,7 +108,7 @@ func (r *Registry) resolve(ctx context.Context, target Target, reuseBinding bool
 	if err != nil {
 		return bound{}, err
 	}
-	if err := r.accept(binding, b.Info(), req, resolvedAt); err != nil {
+	if err := r.accept(binding, b.Info(), req, resolvedAt, trusted); err != nil {
 		return bound{}, err
 	}
 	if len(target.Pins) > 0 {
@@ -119,7 +124,7 @@ func (r *Registry) resolve(ctx context.Context, target Target, reuseBinding bool
 }
 
 // accept completes a binder's answer with what only the registry may say, and checks it.
-func (r *Registry) accept(binding *binder.Binding, info binder.Info, req binder.Request, resolvedAt time.Time) error {
+func (r *Registry) accept(binding *binder.Binding, info binder.Info, req binder.Request, resolvedAt time.Time, trusted bool) error {
 	if binding == nil {
 		return fault.New(fault.InvalidBinding, "binder %s gave neither a binding nor an error", info.ID)
 	}
@@ -138,7 +143,7 @@ func (r *Registry) accept(binding *binder.Binding, info binder.Info, req binder.
 			return fault.New(fault.InvalidBinding, "binder %s named %s but did not store it", info.ID, d)
 		}
 	}
-	if !binding.Authority.IsOpaque() && !r.provesComplete(binding) {
+	if !binding.Authority.IsOpaque() && !trusted && !r.provesComplete(binding) {
 		binding.Authority.Complete = false
 		binding.Authority.Effects = append(binding.Authority.Effects, authority.Opaque)
 		binding.Evidence = append(binding.Evidence, "the binder claimed complete authority, which the broker could not prove")

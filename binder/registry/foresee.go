@@ -210,7 +210,8 @@ func (r *Registry) Reach(actor, project string) (policy.Reach, error) {
 
 // Schemes lists the binders' schemes.
 func (r *Registry) Schemes() (schemes []string) {
-	for _, b := range r.config.Binders {
+	all, _ := r.allBinders() // a call of a registered one reports the error
+	for _, b := range all {
 		schemes = append(schemes, b.Info().Scheme)
 	}
 	return schemes

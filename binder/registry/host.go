@@ -3,13 +3,13 @@ package registry
 import (
 	"context"
 	"io"
-	"strings"
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/rootfs"
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/egress"
 	"github.com/capbroker/capbroker/workload"
 )
 
@@ -41,20 +41,8 @@ func (h host) Track(name string, size int64, body io.ReadCloser) io.ReadCloser {
 }
 
 func (h host) RunHelper(ctx context.Context, helper workload.Workload, stdin io.Reader, stdout io.Writer) error {
-	backend, err := h.registry.backendFor(ctx, helper.Kind, "")
-	if err != nil {
-		return err
-	}
-	files, err := h.registry.open(ctx, helper)
-	if err != nil {
-		return err
-	}
-	defer files.close()
 	limits := authority.Limits{TimeoutMillis: 600_000, MemoryBytes: 2 << 30}
-	job := newJob(helper, files, nil, authority.Grants{}, limits.WithDefaults())
-	var stderr tail
-	job.Stdin, job.Stdout, job.Stderr, job.Admit = stdin, stdout, &stderr, ctx.Err
-	result, err := backend.Run(ctx, job)
+	exit, err := h.registry.runOwn(ctx, helper, authority.Grants{}, limits, egress.Config{}, stdin, stdout)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -62,19 +50,8 @@ func (h host) RunHelper(ctx context.Context, helper workload.Workload, stdin io.
 		return fault.New(fault.Unsupported, "the runtime cannot start a helper: %w", err)
 	case err != nil:
 		return err
-	case result.Ending != isolation.Exited || result.ExitCode != 0:
-		return fault.New(fault.Unsupported, "a binder's helper failed (%s, status %d): %s",
-			result.Ending, result.ExitCode, strings.TrimSpace(string(stderr)))
+	case exit.Ending != string(isolation.Exited) || exit.Status != 0:
+		return fault.New(fault.Unsupported, "a binder's helper failed (%s, status %d): %s", exit.Ending, exit.Status, exit.Stderr)
 	}
 	return nil
-}
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const kept = 2000
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-kept):]
-	return len(p), nil
 }

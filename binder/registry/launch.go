@@ -9,6 +9,7 @@ import (
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/changes"
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/egress"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
 )
@@ -17,7 +18,7 @@ import (
 // attempt, unless the log finds its approval or its key taken.
 func (a *attempt) launch(ctx context.Context) {
 	job := a.plan.job()
-	access, err := openAccess(a.plan, job)
+	access, err := openAccess(a.plan.Grants, egress.Config{}, job)
 	if err != nil {
 		a.fail(receipts.Rejected, err)
 		return

@@ -50,7 +50,7 @@ func (l launcher) Launch(ctx context.Context, process binder.Process, stdin io.R
 func (r *Registry) runOwn(ctx context.Context, w workload.Workload, grants authority.Grants, limits authority.Limits,
 	way egress.Config, stdin io.Reader, stdout io.Writer,
 ) (exit binder.Exit, err error) {
-	backend, err := r.backendFor(w.Kind, "")
+	backend, err := r.backendFor(ctx, w.Kind, "")
 	if err != nil {
 		return exit, err
 	}

@@ -25,6 +25,9 @@ type Config struct {
 	// Home is the folder that holds the store and the log.
 	Home    string
 	Binders []binder.MetabolicBinder
+	// Registered, if set, gives further binders as they now stand. It is asked only
+	// about a locator that none of Binders takes.
+	Registered func() ([]binder.MetabolicBinder, error)
 	// Backends of one kind are in order of preference.
 	Backends []Backend
 	// Isolation names the backend of the calls that name none.

@@ -74,7 +74,9 @@ func locate(name string) (string, error) {
 	return found, nil
 }
 
-func isPython(name string) bool { return strings.TrimRight(filepath.Base(name), "0123456789.t") == "python" }
+func isPython(name string) bool {
+	return strings.TrimRight(filepath.Base(name), "0123456789.t") == "python"
+}
 
 // firstLine is empty for a file that cannot be read, which capturing it then reports.
 func firstLine(name string) string {

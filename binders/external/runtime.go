@@ -84,7 +84,9 @@ func (s *session) capturedRuntime() (*binder.Binding, error) {
 	}, nil
 }
 
-func (b *Binder) restoreProgram() error { return b.restore(b.options.Launcher, b.registration.Workload) }
+func (b *Binder) restoreProgram() error {
+	return b.restore(b.options.Launcher, b.registration.Workload)
+}
 
 // restore puts back captured content that has been collected.
 func (b *Binder) restore(into binder.Content, w workload.Workload) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cedar-policy/cedar-go"
+	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/authority"
 )
@@ -95,6 +96,12 @@ func (r *rules) bind(actor Actor, source Source) Decision {
 func (r *rules) audit(actor Actor) Decision {
 	log := resource{kind: "Log", id: "receipts", what: "reading the log"}
 	return Decision{r.ask(actor, "audit", log, map[string]any{"role": actor.Role}).finding("audit", log)}
+}
+
+// trust goes by the digest alone, since a binder chooses its own id and scheme.
+func (r *rules) trust(operator Actor, program digest.Digest) Decision {
+	about := resource{kind: "Binder", id: program.String(), what: "trusting the binder " + program.String(), naming: []string{}, unnamed: floorUnnamed}
+	return Decision{r.askNamed(operator, "trust", about, nil).finding("trust", about)}
 }
 
 func (r *rules) approve(approval Approval, call Call) Decision {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"sync"
+
+	"github.com/opencontainers/go-digest"
 )
 
 // Memory keeps answers between processes. Its keys must cover the program's build.
@@ -57,6 +59,11 @@ func (p *Policy) Approve(approval Approval, call Call) (Decision, error) {
 // Audit says whether an actor may read the log.
 func (p *Policy) Audit(actor Actor) (Decision, error) {
 	return remembered(p, func(r *rules) Decision { return r.audit(actor) }, "audit", actor)
+}
+
+// Trust says whether the binder with this program is believed when it claims complete authority.
+func (p *Policy) Trust(operator Actor, program digest.Digest) (Decision, error) {
+	return remembered(p, func(r *rules) Decision { return r.trust(operator, program) }, "trust", operator, program)
 }
 
 func remembered[T any](p *Policy, work func(*rules) T, question ...any) (answer T, err error) {

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cedar-policy/cedar-go"
@@ -92,6 +93,8 @@ func (s Source) resource() resource {
 	case s.Scheme == BinaryScheme:
 		// Only its id names it: a rule about the package jq must not allow the program.
 		r.kind, r.what, r.naming, r.unnamed = binaryKind, theBinary+s.Name, []string{}, floorBinary
+	case s.Kind == workload.FromBinder:
+		r.naming = []string{"name", "scheme"}
 	case s.Kind != workload.FromIndex:
 		r.naming = []string{"name", "host"}
 	}
@@ -159,6 +162,10 @@ func (c Call) packages() (all [][]resource) {
 		}
 		purl, _ := packageurl.FromString(m.PURL)
 		name := cmp.Or(purl.Qualifiers.Map()["repository_url"], strings.TrimPrefix(purl.Namespace+"/"+purl.Name, "/"))
+		if !slices.Contains([]string{"pypi", "oci", "docker", "generic"}, purl.Type) {
+			// A rule about the wheel requests must not cover another registry's package of that name.
+			name = purl.Type + ":" + strings.TrimPrefix(purl.Namespace+"/"+purl.Name, "/")
+		}
 		found := c.provenanceOf(m.Digest)
 		signers := found.Signers
 		if len(signers) == 0 {

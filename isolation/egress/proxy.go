@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"sync"
 	"syscall"
 	"time"
@@ -28,6 +29,10 @@ type Config struct {
 	// Roots verifies the servers that the proxy itself speaks TLS to. The
 	// default is the system's.
 	Roots *x509.CertPool
+	// MoreRoots are PEM certificates that the guest trusts too, as does the proxy if Roots is nil.
+	MoreRoots []byte
+	// Upstream, if set, chooses another proxy to connect through, as http.Transport's Proxy does.
+	Upstream func(*http.Request) (*url.URL, error)
 }
 
 // Proxy serves one run.
@@ -35,6 +40,8 @@ type Proxy struct {
 	granted   []authority.Destination
 	secrets   []placed
 	issuer    *issuer
+	moreRoots []byte
+	upstream  func(*http.Request) (*url.URL, error)
 	contacts  contacts
 	server    *http.Server
 	transport *http.Transport
@@ -55,11 +62,12 @@ const (
 
 // The reasons for a refusal.
 const (
-	notGranted  = "not granted"
-	notPublic   = "the name resolves to an address that is not public, and is not itself granted"
-	otherName   = "the request is for another host"
-	inTheClear  = "a secret is sent only over TLS, or to loopback"
-	notReadable = "the reply cannot be checked for secrets"
+	notGranted    = "not granted"
+	notPublic     = "the name resolves to an address that is not public, and is not itself granted"
+	otherName     = "the request is for another host"
+	inTheClear    = "a secret is sent only over TLS, or to loopback"
+	notPlainProxy = "the upstream proxy is not an http:// one"
+	notReadable   = "the reply cannot be checked for secrets"
 )
 
 type refusal string
@@ -68,7 +76,11 @@ func (r refusal) Error() string { return string(r) }
 
 // New makes a proxy. It contacts nothing.
 func New(config Config) (*Proxy, error) {
-	p := &Proxy{granted: config.Granted, secrets: place(config.Secrets)}
+	p := &Proxy{granted: config.Granted, secrets: place(config.Secrets), moreRoots: config.MoreRoots, upstream: config.Upstream}
+	if config.Roots == nil && len(p.moreRoots) > 0 && len(p.secrets) > 0 {
+		config.Roots = x509.NewCertPool()
+		config.Roots.AppendCertsFromPEM(p.TrustBundle())
+	}
 	if len(p.secrets) > 0 {
 		var err error
 		if p.issuer, err = newIssuer(config.Secrets); err != nil {
@@ -171,7 +183,13 @@ func (p *Proxy) dial(address string) (net.Conn, error) {
 		}
 		return nil
 	}}
-	conn, err := dialer.DialContext(p.life, "tcp", to.String())
+	var conn net.Conn
+	via, err := p.upstreamFor(to)
+	if err == nil && via != nil {
+		conn, err = dialThrough(p.life, via, to)
+	} else if err == nil {
+		conn, err = dialer.DialContext(p.life, "tcp", to.String())
+	}
 	if err != nil {
 		return nil, err
 	}

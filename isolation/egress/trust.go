@@ -11,6 +11,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -64,7 +65,7 @@ func (p *Proxy) TrustBundle() (bundle []byte) {
 		add(p.issuer.certificate)
 	}
 	// Anything else in the file, such as a key, stays out.
-	for block, rest := pem.Decode(hostRoots()); block != nil; block, rest = pem.Decode(rest) {
+	for block, rest := pem.Decode(slices.Concat(p.moreRoots, hostRoots())); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
 			add(block.Bytes)
 		}

@@ -8,9 +8,9 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/binder"
-	"github.com/capbroker/capbroker/binders/pypi/internal/cpython/installed"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/capture"
+	"github.com/capbroker/capbroker/internal/capture/installed"
 	"github.com/capbroker/capbroker/workload"
 )
 
