@@ -64,7 +64,7 @@ type Job struct {
 	// Proxy, if set, serves the guest's connections to ProxyAddress, which are its
 	// only way out. It returns when the backend closes the listener.
 	Proxy func(net.Listener)
-	// TrustBundle, if set, is a read-only file at TrustBundlePath.
+	// TrustBundle, if set, is a file at TrustBundlePath.
 	TrustBundle []byte
 
 	// Preload, if not zero, lets a backend start a Call's guest before Admit, for at
@@ -88,7 +88,7 @@ func (j *Job) Streams() stdio.Streams {
 // Where a guest finds the broker's proxy, and the certificates to trust.
 const (
 	ProxyAddress    = "127.0.0.1:3128"
-	TrustBundlePath = "/dev/trust.pem"
+	TrustBundlePath = "/dev/shm/.trust.pem" // a container's init can write only to scratch space
 )
 
 // Ending is why a guest stopped.

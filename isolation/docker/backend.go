@@ -4,11 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"os"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/internal/store"
 	"github.com/capbroker/capbroker/isolation"
@@ -62,6 +65,13 @@ func (b *Backend) connected(ctx context.Context) (_ *engine, err error) {
 		b.engine, err = connect(ctx)
 	}
 	return b.engine, err
+}
+
+// Situation covers which engine would be used, and a local one's restart.
+func (b *Backend) Situation() string {
+	at, err := findEndpoint(usualSockets())
+	socket, _ := at.socket()
+	return fmt.Sprint(at.host, err, filestamp.Of(socket), os.Geteuid(), b.runtime)
 }
 
 // Probe runs a whole container, of an image that has only the init.

@@ -98,18 +98,20 @@ func (p *plan) mountDev() {
 	for name, target := range map[string]string{"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"} {
 		p.Call("link /dev/"+name, unix.SYS_SYMLINKAT, "/proc/self/fd"+target, unix.AT_FDCWD, "dev/"+name)
 	}
-	if bundle := p.job.TrustBundle; len(bundle) > 0 {
-		const stage = "write the trust bundle"
-		file := p.Call(stage, unix.SYS_OPENAT, unix.AT_FDCWD, "."+isolation.TrustBundlePath, unix.O_WRONLY|unix.O_CREAT|unix.O_CLOEXEC, 0o444)
-		// Reserving the space first turns a short write into an error.
-		p.Call(stage, unix.SYS_FALLOCATE, file, 0, 0, len(bundle))
-		p.Call(stage, unix.SYS_WRITE, file, bundle, len(bundle))
-		p.Call(stage, unix.SYS_CLOSE, file)
-	}
 	p.mkdir("dev/shm", 0o1777)
 	// Device nodes stay usable on a read-only mount, but their owner and times cannot change.
 	p.restrict("make /dev read-only", unix.AT_FDCWD, "dev", &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 	p.bind("tmp/dev/shm", "dev/shm")
+	if bundle := p.job.TrustBundle; len(bundle) > 0 {
+		const stage, at = "write the trust bundle", "." + isolation.TrustBundlePath
+		file := p.Call(stage, unix.SYS_OPENAT, unix.AT_FDCWD, at, unix.O_WRONLY|unix.O_CREAT|unix.O_CLOEXEC, 0o444)
+		// Reserving the space first turns a short write into an error.
+		p.Call(stage, unix.SYS_FALLOCATE, file, 0, 0, len(bundle))
+		p.Call(stage, unix.SYS_WRITE, file, bundle, len(bundle))
+		p.Call(stage, unix.SYS_CLOSE, file)
+		p.bind(at, at)
+		p.restrict(stage, unix.AT_FDCWD, at, mountAttr(false))
+	}
 }
 
 // mountVolume makes a folder writable and keeps what the image has in it.

@@ -19,10 +19,6 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-// trustBundlePath stands in for isolation.TrustBundlePath, since only a runtime
-// can write to /dev.
-const trustBundlePath = "/dev/shm/.trust.pem"
-
 // prepare judges the container from inside, and readies it for the guest.
 func (s *session) prepare(job *isolation.Job, options Options) (observe.Controls, error) {
 	layout, err := guest.NewLayout(job)
@@ -96,7 +92,7 @@ func (s *session) furnish(job *isolation.Job, layout *guest.Layout) error {
 	if len(job.TrustBundle) == 0 {
 		return nil
 	}
-	return s.make(wire.File{Path: []byte(trustBundlePath), Permissions: 0o444, Content: job.TrustBundle})
+	return s.make(wire.File{Path: []byte(isolation.TrustBundlePath), Permissions: 0o444, Content: job.TrustBundle})
 }
 
 func (s *session) make(file wire.File) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/capbroker/capbroker/authority"
@@ -127,14 +126,7 @@ func (s *session) admit(ctx context.Context, job *isolation.Job) (started bool, 
 
 func command(job *isolation.Job) *wire.Command {
 	c := guest.CommandOf(job)
-	env := make([]string, len(c.Env))
-	for i, pair := range c.Env {
-		if name, value, _ := strings.Cut(pair, "="); value == isolation.TrustBundlePath {
-			pair = name + "=" + trustBundlePath
-		}
-		env[i] = pair
-	}
-	return &wire.Command{Paths: words(c.Paths), Argv: words(c.Argv), Env: words(env)}
+	return &wire.Command{Paths: words(c.Paths), Argv: words(c.Argv), Env: words(c.Env)}
 }
 
 func words(texts []string) (all [][]byte) {
