@@ -2,10 +2,12 @@ package broker
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/isolation/linux"
 	"github.com/capbroker/capbroker/observe"
 )
 
@@ -57,6 +59,15 @@ func (b *Broker) Doctor(ctx context.Context) Diagnosis {
 		report(check)
 	}
 	return diagnosis
+}
+
+// AppArmorProfile lets this program make sandboxes on Ubuntu 23.10 and later.
+func AppArmorProfile() (string, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	return linux.AppArmorProfile(program)
 }
 
 // Build identifies this program.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,12 +11,18 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var appArmor bool
+	command := &cobra.Command{
 		Use:     "doctor",
 		Short:   "Try each sandbox on this machine, and say how to fix what fails",
-		Example: "  cap doctor",
+		Example: "  cap doctor\n  cap doctor --apparmor | sudo tee /etc/apparmor.d/cap",
 		Args:    cobra.NoArgs,
 		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, _ []string) error {
+			if appArmor {
+				profile, err := broker.AppArmorProfile()
+				fmt.Fprint(a.out.stdout, profile)
+				return err
+			}
 			diagnosis := b.Doctor(command.Context())
 			a.out.show(diagnosis, func() {
 				a.out.line("home  %s", diagnosis.Home)
@@ -26,6 +33,8 @@ func (a *app) doctorCommand() *cobra.Command {
 			return answer(diagnosis.OK)
 		}),
 	}
+	command.Flags().BoolVar(&appArmor, "apparmor", false, "only print the AppArmor profile that this program needs on Ubuntu")
+	return command
 }
 
 func (a *app) printCheck(check broker.Check) {

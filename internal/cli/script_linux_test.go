@@ -72,6 +72,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("CAP_REGISTRY_MIRROR", host)
 			env.Setenv("CAP_INDEX_URL", index.URL)
 			env.Setenv("MODULE", module)
+			env.Setenv("DOCKER_HOST", "unix://"+filepath.Join(env.WorkDir, "absent.sock"))
 			env.Setenv("GORACE", promptExit)
 			env.Setenv("HOSTILE", "a\u202eb")
 			// A version manager finds its interpreter through these.

@@ -29,5 +29,5 @@ func (*Backend) Close() error { return nil }
 
 func notLinux() error {
 	return fault.New(fault.Backend, "images and wheels need a Linux kernel").
-		WithHint("run cap in a Linux virtual machine; WASM modules run here")
+		WithHint("use Docker, or run cap in a Linux virtual machine")
 }

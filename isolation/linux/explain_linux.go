@@ -22,7 +22,7 @@ func explain(err error, job *isolation.Job) error {
 	failure := fault.New(fault.Backend, "cannot make a sandbox: %w", err)
 	switch {
 	case sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1" && !asRoot() && errors.Is(err, os.ErrPermission):
-		return failure.WithHint("AppArmor withholds user namespaces: give cap a profile that allows `userns`, as docs/sandbox.md shows")
+		return failure.WithHint("AppArmor withholds user namespaces: run `cap doctor --apparmor | sudo tee /etc/apparmor.d/cap && sudo apparmor_parser -r /etc/apparmor.d/cap`")
 	case sysctl("kernel/unprivileged_userns_clone") == "0" && !asRoot():
 		return failure.WithHint("user namespaces are off: run `sudo sysctl kernel.unprivileged_userns_clone=1`")
 	case errors.Is(err, unix.ENOSPC):
