@@ -6,6 +6,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
 )
@@ -31,6 +32,12 @@ func (a *Audit) Receipts(ctx context.Context, query ledger.Query) iter.Seq2[*led
 	return a.log.ListContext(ctx, query)
 }
 
+// Follow lists the last few receipts that match, oldest first, and then each new one
+// until ctx ends, which is no error. A backlog of 0 is all.
+func (a *Audit) Follow(ctx context.Context, filter ledger.Filter, backlog int) iter.Seq2[*ledger.Entry, error] {
+	return a.log.Follow(ctx, filter, backlog)
+}
+
 // Receipt finds a receipt by the start of its id.
 func (a *Audit) Receipt(idPrefix string) (*ledger.Entry, error) { return a.log.Get(idPrefix) }
 
@@ -44,9 +51,29 @@ func (a *Audit) Records(ctx context.Context, query ledger.FactQuery) iter.Seq2[*
 	return a.log.Facts(ctx, query)
 }
 
-// Policy finds a policy that decided a call, with its text, by the start of its digest.
-func (a *Audit) Policy(ctx context.Context, digestPrefix string) (*receipts.PolicyChange, error) {
-	return a.log.Policy(ctx, digestPrefix)
+// Record finds one of those by the start of its id.
+func (a *Audit) Record(idPrefix string) (*ledger.Fact, error) { return a.log.Fact(idPrefix) }
+
+// Policy finds a policy's text, by the start of its digest or of the id of a receipt that it decided.
+func (a *Audit) Policy(ctx context.Context, prefix string) (*receipts.PolicyChange, error) {
+	entry, err := a.log.Get(prefix)
+	switch {
+	case fault.Is(err, fault.NotFound) && len(prefix) >= ledger.LeastDigestDigits:
+		return a.log.Policy(ctx, prefix)
+	case err != nil:
+		return nil, err
+	case entry.Receipt.Policy == nil:
+		return nil, fault.New(fault.NotFound, "no policy was asked about call %s", entry.Receipt.ID).WithHint("`cap receipts show` says what stopped it")
+	}
+	return a.log.Policy(ctx, string(entry.Receipt.Policy.Digest))
+}
+
+// Verdict says what came of a call that asked for approval. It is empty for any other.
+func (a *Audit) Verdict(call *receipts.Receipt) (ledger.Verdict, error) {
+	if call.Reason != receipts.Reason(fault.ApprovalRequired) {
+		return ledger.Verdict{}, nil
+	}
+	return a.log.Verdict(call)
 }
 
 // Pending lists the calls of the last day that wait for an approver, newest first.

@@ -42,13 +42,18 @@ func (t *Terms) Declare(flags *pflag.FlagSet) {
 		return err
 	})
 	flags.StringArrayVar(&t.secrets, "secret", nil, "give a secret as `NAME=env:VAR|file:PATH[@HOST]`; with @HOST, only that host gets the value")
-	flags.StringArrayVar(&t.env, "env", nil, "set a variable in the guest, as `K=V`")
+	t.DeclareEnv(flags)
 
 	flags.Var(Milliseconds(&t.Limits.TimeoutMillis), "timeout", "stop the guest after this `DURATION` (default 120s)")
 	flags.Var(Size(&t.Limits.MemoryBytes, 1), "memory", "the guest's memory `SIZE` (default 512MiB)")
 	flags.Var(positive(&t.Limits.Pids), "pids", "the `NUMBER` of its processes and threads (default 64)")
 	flags.Var(positive(&t.Limits.CPUs), "cpus", "the `NUMBER` of CPUs that it may keep busy (default 1)")
 	flags.Var(Size(&t.Limits.OutputBytes, 1), "max-output", "stop it after this `SIZE` of output (default: none, or 256MiB if held for JSON)")
+}
+
+// DeclareEnv declares --env alone.
+func (t *Terms) DeclareEnv(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&t.env, "env", nil, "set a variable in the guest, as `K=V`")
 }
 
 // Parsed gives the call, once the flags are set.

@@ -18,12 +18,18 @@ func (a *app) targetFlags(command *cobra.Command, target *broker.Target) {
 	flags.BoolVar(&target.Refresh, "refresh", false, "resolve the locator again, however recently it was resolved")
 	flags.BoolVar(&target.Offline, "offline", false, "use only what is stored, however long ago it was resolved")
 	flags.StringVar(&a.config.LockFile, "lockfile", "", "the lock `FILE` (default: the nearest cap.lock)")
+	a.fetchFlags(command)
+	flags.StringVar(&target.Actor, "actor", "", "ask as this `NAME`, which policy does not trust as it does the local user")
+	command.ValidArgsFunction = completeLocator
+}
+
+// fetchFlags say where content comes from.
+func (a *app) fetchFlags(command *cobra.Command) {
+	flags := command.Flags()
 	flags.StringArrayVar(&a.config.Indexes, "index-url", nil, "a Python package index `URL`; the first that has a name wins (default: pip's)")
 	flags.StringVar(&a.config.Python, "python", "", "the `INTERPRETER` to capture as the default runtime (default: python3)")
 	flags.StringVar(&a.config.RegistryMirror, "registry-mirror", "", "a registry `HOST` that stands in for Docker Hub")
 	flags.StringArrayVar(&a.config.InsecureRegistries, "insecure-registry", nil, "a registry `HOST` that may be reached over plain HTTP")
-	flags.StringVar(&target.Actor, "actor", "", "ask as this `NAME`, which policy does not trust as it does the local user")
-	command.ValidArgsFunction = completeLocator
 }
 
 // trustFlags are for every command that verifies provenance.

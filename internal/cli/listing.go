@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,8 @@ import (
 type listing struct {
 	fields   []string
 	sanitize string
+	// live prints each row at once, as the next may be long in coming.
+	live bool
 }
 
 func (l *listing) register(command *cobra.Command) {
@@ -40,6 +43,30 @@ func rowsOf[T any](items []T, cells func(T) []string) iter.Seq2[row, error] {
 	}
 }
 
+func rowsFrom[T any](items iter.Seq2[T, error], shape func(T) row) iter.Seq2[row, error] {
+	return func(yield func(row, error) bool) {
+		for item, err := range items {
+			if err != nil {
+				yield(row{}, err)
+				return
+			}
+			if !yield(shape(item), nil) {
+				return
+			}
+		}
+	}
+}
+
+// widths aligns rows that are printed one at a time: a column is as wide as it has ever been.
+type widths map[int]int
+
+func (w widths) pad(cells []string) {
+	for i := range len(cells) - 1 {
+		w[i] = max(w[i], utf8.RuneCountInString(cells[i]))
+		cells[i] = fmt.Sprintf("%-*s", w[i], cells[i])
+	}
+}
+
 // list prints rows as they come, so memory stays flat however many there are.
 func (p *printer) list(l listing, heading []string, rows iter.Seq2[row, error]) error {
 	const alignedTogether = 1000
@@ -48,6 +75,8 @@ func (p *printer) list(l listing, heading []string, rows iter.Seq2[row, error]) 
 	if len(l.fields) > 0 {
 		heading = l.fields
 	}
+	heading = strings.Split(strings.ToUpper(strings.Join(heading, "\t")), "\t")
+	sofar := widths{}
 	for row, err := range rows {
 		if err == nil {
 			row, err = l.shape(row)
@@ -55,16 +84,20 @@ func (p *printer) list(l listing, heading []string, rows iter.Seq2[row, error]) 
 		if err != nil {
 			return p.abandonList(count, err)
 		}
+		if l.live {
+			sofar.pad(heading)
+			sofar.pad(row.cells)
+		}
 		switch {
 		case p.format == formatText && count == 0:
-			cells.row(strings.Split(strings.ToUpper(strings.Join(heading, "\t")), "\t")...)
+			cells.row(heading...)
 		case p.format == formatJSON && count == 0:
 			fmt.Fprint(p.stdout, "[")
 		case p.format == formatJSON:
 			fmt.Fprint(p.stdout, ",")
 		}
 		p.show(row.value, func() { cells.row(row.cells...) })
-		if count++; count%alignedTogether == 0 {
+		if count++; l.live || count%alignedTogether == 0 {
 			cells.end()
 			if p.stdout.Flush() != nil {
 				return nil

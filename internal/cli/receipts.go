@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,39 +11,19 @@ import (
 	"github.com/capbroker/capbroker/receipts/ledger"
 )
 
-// shortID is enough of an id to tell millions apart.
-const shortID = 12
-
 func (a *app) receiptsCommand() *cobra.Command {
-	return group("receipts", "Read and verify the signed log",
-		append(a.proofCommands(), a.listReceiptsCommand(), a.showReceiptCommand(), a.reconcileCommand())...)
+	return group("receipts", "Query, verify and replay the signed log", append(a.proofCommands(), a.listReceiptsCommand(), a.summaryCommand(),
+		a.showReceiptCommand(), a.recordsCommand(), a.recordedPolicyCommand(), a.replayCommand(), a.reconcileCommand())...)
 }
 
-func (a *app) listReceiptsCommand() *cobra.Command {
-	var options listing
-	var limit uint
-	command := &cobra.Command{
-		Use:     "list",
-		Short:   "List receipts, newest first",
-		Example: "  cap receipts list\n  cap receipts list --limit 0 --output ndjson --fields id,state,immutableArtifact",
-		Args:    cobra.NoArgs,
-		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
-			return a.out.list(options, []string{"id", "started", "state", "actor", "locator"}, func(yield func(row, error) bool) {
-				for entry, err := range b.Receipts(ledger.Query{Limit: int(limit)}) {
-					if err != nil {
-						yield(row{}, err)
-						return
-					}
-					if !yield(row{receiptDocument(entry), receiptCells(entry)}, nil) {
-						return
-					}
-				}
-			})
-		}),
-	}
-	command.Flags().UintVar(&limit, "limit", 20, "list at most this `NUMBER`; 0 lists all")
-	options.register(command)
-	return command
+func (a *app) withAudit(do func(*cobra.Command, *broker.Audit, []string) error) func(*cobra.Command, []string) error {
+	return a.withBroker(func(command *cobra.Command, b *broker.Broker, args []string) error {
+		audit, err := b.Audit("")
+		if err != nil {
+			return err
+		}
+		return do(command, audit, args)
+	})
 }
 
 // receiptDocument is the receipt as it is stored, with any later reconciliation.
@@ -56,31 +35,6 @@ func receiptDocument(entry *ledger.Entry) any {
 		*receipts.Receipt
 		Reconciliation *receipts.Reconciliation `json:"reconciliation"`
 	}{entry.Receipt, entry.Reconciliation}
-}
-
-func (a *app) showReceipt(entry *ledger.Entry, err error) error {
-	if err == nil {
-		a.out.show(receiptDocument(entry), func() { writeReceipt(a.out.stdout, entry) })
-	}
-	return err
-}
-
-func receiptCells(entry *ledger.Entry) []string {
-	r := entry.Receipt
-	return []string{r.ID[:min(shortID, len(r.ID))], moment(r.StartedAt), state(entry), r.Actor, strings.TrimSpace(r.Locator + " " + r.Symbol)}
-}
-
-func (a *app) showReceiptCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "show ID",
-		Short:             "Show one receipt, by the start of its id",
-		Example:           "  cap receipts show 4f2a9c",
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completeReceiptID,
-		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
-			return a.showReceipt(b.Receipt(args[0]))
-		}),
-	}
 }
 
 func completeReceiptID(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
@@ -110,7 +64,11 @@ func (a *app) reconcileCommand() *cobra.Command {
 			if outcome == "" {
 				return fault.New(fault.Usage, "say how the run ended").WithHint("add --state completed or --state failed")
 			}
-			return a.showReceipt(b.Reconcile(args[0], receipts.State(outcome), note))
+			entry, err := b.Reconcile(args[0], receipts.State(outcome), note)
+			if err == nil {
+				a.out.show(receiptDocument(entry), func() { writeReceipt(a.out.stdout, entry, ledger.Verdict{}) })
+			}
+			return err
 		}),
 	}
 	choice(command, command.Flags(), &outcome, "state", "", "how it ended", string(receipts.Completed), string(receipts.Failed))

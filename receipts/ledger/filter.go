@@ -212,8 +212,11 @@ func wantedEffect(value string) ([]string, error) {
 	return effects, nil
 }
 
+// LeastDigestDigits is how much of a digest a filter needs.
+const LeastDigestDigits = 8
+
 func wantedDigest(value string) ([]string, error) {
-	const least, whole = 8, 64
+	const least, whole = LeastDigestDigits, 64
 	hex := strings.ToLower(value)
 	if _, after, found := strings.Cut(hex, "sha256:"); found {
 		hex = after

@@ -20,6 +20,10 @@ type condition struct {
 
 func exactly(field int, terms ...string) condition { return condition{field: field, exact: terms} }
 
+func (c condition) takes(term string) bool {
+	return slices.Contains(c.exact, term) || c.accepts != nil && c.accepts(term)
+}
+
 // anyOf takes * for any text.
 func anyOf(field int, terms []string) condition {
 	c := condition{field: field}
@@ -145,7 +149,7 @@ func (l *Ledger) searchSegments(ctx context.Context, q search) iter.Seq2[matches
 			slices.Reverse(parts)
 		}
 		for _, part := range parts {
-			if part.end() <= q.start || part.start >= q.end {
+			if max(part.start, q.start) >= min(part.end(), q.end) {
 				continue
 			}
 			s, err := l.load(ctx, part)

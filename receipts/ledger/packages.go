@@ -2,11 +2,14 @@ package ledger
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/package-url/packageurl-go"
 
 	"github.com/capbroker/capbroker/internal/wheel"
+	"github.com/capbroker/capbroker/receipts"
+	"github.com/capbroker/capbroker/workload"
 )
 
 // packageTerms spells a package as people name it: with and without its type, its
@@ -69,4 +72,16 @@ func wantedPackage(text string) ([]string, error) {
 		return nil, errors.New("give a name and at most one version, as in requests or requests==2.32.3; * stands for any text")
 	}
 	return []string{text, pythonTerm(text)}, nil
+}
+
+// Materials gives those of a receipt that the filter's Package or Digest names.
+func (f Filter) Materials(r *receipts.Receipt) (named []workload.Material) {
+	conditions, _ := Filter{Package: f.Package, Digest: f.Digest}.conditions()
+	for _, m := range r.Materials {
+		terms := append(packageTerms(m.PURL), string(m.Digest))
+		if slices.ContainsFunc(conditions, func(c condition) bool { return slices.ContainsFunc(terms, c.takes) }) {
+			named = append(named, m)
+		}
+	}
+	return named
 }

@@ -124,24 +124,3 @@ func (l *Ledger) find(ctx context.Context, q search) iter.Seq2[receipts.Record, 
 		}
 	}
 }
-
-// FactQuery selects the records that are not receipts.
-type FactQuery struct {
-	// Of a Filter, only Since, Until, Actor, RunID and Policy apply to facts.
-	Filter
-	// Kinds is empty for all of them.
-	Kinds []string
-	// Limit is the most to list. Zero lists all.
-	Limit int
-}
-
-// Facts yields approvals, revocations, tokens, policies and the like, newest first.
-func (l *Ledger) Facts(ctx context.Context, query FactQuery) iter.Seq2[*Fact, error] {
-	more := []condition{{field: byKind, accepts: func(kind string) bool { return kind != receipts.KindReceipt }}}
-	if len(query.Kinds) > 0 {
-		more = slices.Insert(more, 0, anyOf(byKind, query.Kinds))
-	}
-	s, err := newSearch(query.Filter, more...)
-	return decodeEach(ctx, l, l.find(ctx, s), query.Limit, cmp.Or(err, checkLimit(query.Limit)),
-		func(record receipts.Record) (*Fact, error) { return newFact(record), nil })
-}

@@ -121,38 +121,40 @@ func (l *Ledger) recordAt(position int64) (receipts.Record, error) {
 
 // Get returns the one receipt whose id starts with idPrefix.
 func (l *Ledger) Get(idPrefix string) (*Entry, error) {
-	entry, err := l.get(strings.ToLower(strings.TrimSpace(idPrefix)))
+	record, err := l.byPrefix(idPrefix, "receipt", "`cap receipts list` shows the ids", func(kind string) bool { return kind == receipts.KindReceipt })
+	if err != nil {
+		return nil, l.explain(err)
+	}
+	entry, err := l.newEntry(record)
 	return entry, l.explain(err)
 }
 
-func (l *Ledger) get(prefix string) (*Entry, error) {
-	const listHint = "`cap receipts list` shows the ids"
-	if prefix == "" {
-		return nil, fault.New(fault.Usage, "the receipt id is empty").WithHint(listHint)
+func (l *Ledger) byPrefix(prefix, noun, listHint string, wanted func(kind string) bool) (found receipts.Record, _ error) {
+	if prefix = strings.ToLower(strings.TrimSpace(prefix)); prefix == "" {
+		return found, fault.New(fault.Usage, "the %s id is empty", noun).WithHint("%s", listHint)
 	}
-	var found *receipts.Record
 	for r, err := range scanRows(l.db.Query(byPrefixSQL, prefix)) {
 		if err != nil {
-			return nil, err
+			return found, err
 		}
 		record, err := l.authenticate(r)
 		switch {
 		case err != nil:
-			return nil, err
-		case record.Kind != receipts.KindReceipt:
+			return found, err
+		case !wanted(record.Kind):
 		case record.ID == prefix:
-			return l.newEntry(record)
-		case found != nil:
-			return nil, fault.New(fault.Usage, "more than one receipt id starts with %q, such as %s and %s", prefix, found.ID, record.ID).
+			return record, nil
+		case found.ID != "":
+			return found, fault.New(fault.Usage, "more than one %s id starts with %q, such as %s and %s", noun, prefix, found.ID, record.ID).
 				WithHint("give more of the id")
 		default:
-			found = &record
+			found = record
 		}
 	}
-	if found == nil {
-		return nil, fault.New(fault.NotFound, "no receipt id starts with %.80q", prefix).WithHint(listHint)
+	if found.ID == "" {
+		return found, fault.New(fault.NotFound, "no %s id starts with %.80q", noun, prefix).WithHint("%s", listHint)
 	}
-	return l.newEntry(*found)
+	return found, nil
 }
 
 // authenticate checks a row that was found by its id.

@@ -1,12 +1,10 @@
 package ledger
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
 	"strings"
-	"time"
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/receipts"
@@ -170,30 +168,4 @@ func withoutVersion(locator string) string {
 func shortDigest(digest string) string {
 	_, hex, _ := strings.Cut(digest, ":")
 	return hex[:min(len(hex), 32)]
-}
-
-// Fact is a record of any kind but a receipt, whose signature has been checked.
-type Fact struct {
-	Index int64  `json:"index"`
-	ID    string `json:"id"`
-	Kind  string `json:"kind"`
-	// At and Actor say when it was done and by whom, if the record does.
-	At      time.Time       `json:"at,omitzero"`
-	Actor   string          `json:"actor,omitempty"`
-	Payload json.RawMessage `json:"payload"`
-
-	runID, digest string
-}
-
-func newFact(record receipts.Record) *Fact {
-	var common struct {
-		At, CreatedAt                             time.Time
-		Actor, Approver, CreatedBy, RunID, Digest string
-	}
-	// A later release's kinds may use these names for other things.
-	_ = json.Unmarshal(record.Payload, &common)
-	return &Fact{
-		Index: record.Index, ID: record.ID, Kind: record.Kind, Payload: record.Payload, runID: common.RunID, digest: common.Digest,
-		At: cmp.Or(common.At, common.CreatedAt), Actor: cmp.Or(common.Approver, common.CreatedBy, common.Actor),
-	}
 }
