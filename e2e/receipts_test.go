@@ -101,7 +101,7 @@ func TestVerifyNoticesEditsToTheDatabase(t *testing.T) {
 			u.run(0, "wasm:"+modulePath, "--", "echo", "last")
 			database := filepath.Join(u.home, "log/ledger.db")
 			tool(t, "sqlite3", database, ".read testdata/rewrite.sql")
-			equal(t, "the number verified", query[struct{ Records int }](u, 0, "receipts", "verify").Records, 3)
+			equal(t, "the number verified", query[struct{ Records int }](u, 0, "receipts", "verify").Records, 4) // the policy is one
 
 			tool(t, "sqlite3", database, ".read "+edit)
 			equal(t, "the error", query[document](u, 1, "receipts", "verify").Error.Code, "integrity")

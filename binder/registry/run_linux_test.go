@@ -211,5 +211,5 @@ func TestConcurrentCallsEachLeaveOneReceipt(t *testing.T) {
 	must(t, err)
 	report, err := log.Verify()
 	must(t, err)
-	equal(t, "records", report.Records, 24)
+	equal(t, "records", report.Records, 25) // the policy is one
 }

@@ -36,7 +36,7 @@ func TestRecordsFrameTheStepsAndBindTheBytes(t *testing.T) {
 			t.Error(entry, err)
 		}
 	}
-	if report, err := p.broker.VerifyReceipts(); err != nil || report.Records != 4 {
+	if report, err := p.broker.VerifyReceipts(); err != nil || report.Records != 5 {
 		t.Error(report, err)
 	}
 }

@@ -175,16 +175,16 @@ func TestEvents(t *testing.T) {
 		}
 		s.ok(err)
 	}
-	s.holds(fmt.Sprint(seen), "[4 6 7]")
+	s.holds(fmt.Sprint(seen), "[5 7 8]")
 
 	s.raw(400, s.kim, "GET /v1/events?from=99", "")
-	response := s.open(s.kim, "GET /v1/events?from=0", "", "Last-Event-ID: 7")
+	response := s.open(s.kim, "GET /v1/events?from=0", "", "Last-Event-ID: 8")
 	defer response.Body.Close()
 	var lines []string
 	for scanner := bufio.NewScanner(response.Body); len(lines) < 4 && scanner.Scan(); {
 		lines = append(lines, scanner.Text())
 	}
-	s.holds(strings.Join(lines, "\n"), "id: 7\n\nid: 8\ndata: {", `"type":"cap.token-revocation"`)
+	s.holds(strings.Join(lines, "\n"), "id: 8\n\nid: 9\ndata: {", `"type":"cap.token-revocation"`)
 }
 
 func TestResponsesFitTheOpenAPIDocument(t *testing.T) {
