@@ -64,10 +64,14 @@ func (r *resolver) enrol(n *Node) {
 	r.queue = append(r.queue, n)
 	for _, d := range n.needs() {
 		r.users[d.Name] = append(r.users[d.Name], n)
-		if spec, err := manifest.ParseSpec(d.Name, d.Spec); err == nil && r.lacks(use{n, d}) {
-			r.ahead.Go(func() { _, _ = r.pick(r.ctx, spec) })
+		if r.lacks(use{n, d}) {
+			r.readAhead(d)
 		}
 	}
+}
+
+func (r *resolver) readAhead(d manifest.Dependency) {
+	r.ahead.Go(func() { _, _ = r.choose(d) })
 }
 
 func (r *resolver) lacks(u use) bool {
@@ -80,9 +84,6 @@ func (r *resolver) lacks(u use) bool {
 
 func (r *resolver) provide(n *Node) error {
 	needs := n.needs()
-	if len(needs) > MaxPackages {
-		return fault.New(fault.TooLarge, "%s has over %d dependencies", n, MaxPackages)
-	}
 	slices.SortStableFunc(needs, func(a, b manifest.Dependency) int { return collate(a.Name, b.Name) })
 	for _, d := range needs {
 		if !n.within(r.top) || !r.lacks(use{n, d}) {
@@ -117,8 +118,13 @@ func (r *resolver) gather(group peerGroup, source *Node, d manifest.Dependency) 
 	if group[d.Name] = chosen; len(group) > MaxPackages {
 		return tooMany()
 	}
-	for _, peer := range chosen.needs() {
-		if peer.Peer && !peer.Optional && group[peer.Name] == nil {
+	// An optional peer is not installed, but its host goes only where it could be.
+	peers := slices.DeleteFunc(chosen.needs(), func(d manifest.Dependency) bool { return !d.Peer })
+	for _, peer := range peers {
+		r.readAhead(peer)
+	}
+	for _, peer := range peers {
+		if group[peer.Name] == nil {
 			if err := r.gather(group, source, peer); err != nil {
 				return err
 			}
@@ -135,7 +141,10 @@ func (r *resolver) choose(d manifest.Dependency) (*Node, error) {
 	if err == nil {
 		release, err = r.pick(r.ctx, spec)
 	}
-	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.Unsupported) {
+	if err == nil && len(release.Dependencies) > MaxPackages {
+		return nil, tooMany()
+	}
+	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.Unauthorized) || fault.Is(err, fault.Unsupported) {
 		return &Node{Manifest: &manifest.Manifest{Name: d.Name}, Folder: d.Name, failure: err}, nil
 	}
 	return &Node{Manifest: release, Folder: d.Name}, err
