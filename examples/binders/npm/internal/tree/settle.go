@@ -42,7 +42,8 @@ func (n *Node) Settle(platform manifest.Platform, unmet fault.Code) (notes []str
 			loaded := queue[0].Loads(d.Name)
 			switch {
 			case loaded == nil:
-			case d.Peer && d.Optional: // it is used only if something else installs it
+			case d.Peer && d.Optional && loaded.parent.parent.Loads(d.Name) == nil:
+				// By itself, an optional peer is worth keeping only to hide a wrong version further up.
 			case unusable[loaded] != nil:
 				if platform.Misfit(loaded.Manifest) == "" {
 					notes = append(notes, fmt.Sprintf("left out an optional dependency of %s: %v", queue[0], unusable[loaded]))
