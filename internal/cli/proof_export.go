@@ -10,6 +10,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"syscall"
 
@@ -30,7 +31,7 @@ const (
 // export is the arguments of `cap receipts export`.
 type export struct {
 	format, out, id string
-	query           ledger.Query
+	filter          ledger.Filter
 }
 
 func (a *app) exportCommand() *cobra.Command {
@@ -39,9 +40,9 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:   "export [ID]",
 		Short: "Export the log as a bundle, receipts as NDJSON or CSV, or one as an attestation",
 		Long: "A bundle is the whole log, and an attestation is one receipt with its inclusion proof. Both can be\n" +
-			"verified anywhere. NDJSON and CSV are for other tools: they are newest first, and carry no proof.",
+			"verified anywhere. NDJSON and CSV are for other tools: they take filters, and carry no proof.",
 		Example: "  cap receipts export --out audit.bundle\n" +
-			"  cap receipts export --format csv --out receipts.csv\n" +
+			"  cap receipts export --since 7d --state rejected --out refused.csv\n" +
 			"  cap receipts export 4f2a9c --out receipt.intoto.json",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeReceiptID,
@@ -65,6 +66,7 @@ func (a *app) exportCommand() *cobra.Command {
 			return nil
 		}),
 	}
+	filterFlags(command, &e.filter)
 	choice(command, command.Flags(), &e.format, "format", "", "what to make, if ID or the end of --out does not say (default bundle)",
 		formatBundle, formatNDJSON, formatCSV, formatAttestation)
 	command.Flags().StringVar(&e.out, "out", "", "write this new `FILE`, whole or not at all, and not stdout")
@@ -82,6 +84,9 @@ func (e *export) settle(args []string) error {
 		return fault.New(fault.Usage, "an attestation is of one receipt").WithHint("add its id; `cap receipts list` shows them")
 	case e.format != formatAttestation && len(args) > 0:
 		return fault.New(fault.Usage, "one receipt is exported as an attestation, not as %s", e.format).WithHint("leave out the id or --format")
+	case e.format != formatNDJSON && e.format != formatCSV && !reflect.ValueOf(e.filter).IsZero():
+		return fault.New(fault.Usage, "the %s cannot be filtered: a part of the log would not prove that nothing was left out", e.format).
+			WithHint("add --format csv or --format ndjson, or leave out the filters")
 	}
 	return nil
 }
@@ -98,13 +103,11 @@ func (e *export) write(ctx context.Context, b *broker.Broker, to io.Writer) erro
 		}
 		return err
 	}
-	entries := func(yield func(*ledger.Entry, error) bool) {
-		for entry, err := range b.Receipts(e.query) {
-			if !yield(entry, cmp.Or(err, ctx.Err())) {
-				return
-			}
-		}
+	audit, err := b.Audit("")
+	if err != nil {
+		return err
 	}
+	entries := audit.Receipts(ctx, ledger.Query{Filter: e.filter})
 	if e.format == formatCSV {
 		return writeCSV(to, entries)
 	}
