@@ -9,6 +9,7 @@ import (
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binders/external"
+	"github.com/capbroker/capbroker/binders/external/scaffold"
 	"github.com/capbroker/capbroker/receipts"
 )
 
@@ -52,11 +53,7 @@ func (b *Broker) AddBinder(ctx context.Context, spec BinderSpec) (BinderListing,
 	if err != nil {
 		return BinderListing{}, err
 	}
-	var builtIn []binder.Info
-	for _, other := range b.binders {
-		builtIn = append(builtIn, other.Info())
-	}
-	return listingOf(registration), b.shelf.Add(registration, builtIn, b.recordBinder("add"))
+	return listingOf(registration), b.shelf.Add(registration, b.builtIn(), b.recordBinder("add"))
 }
 
 // RemoveBinder ends the registration with this scheme or id, from the next call on.
@@ -80,12 +77,25 @@ func (b *Broker) recordBinder(action string) func(external.Registration) error {
 
 // Binders lists the built-in binders, and then the registered ones.
 func (b *Broker) Binders() (all []BinderListing, err error) {
-	for _, builtIn := range b.binders {
-		all = append(all, BinderListing{Info: builtIn.Info(), BuiltIn: true})
+	for _, info := range b.builtIn() {
+		all = append(all, BinderListing{Info: info, BuiltIn: true})
 	}
 	registered, err := b.shelf.List()
 	for _, r := range registered {
 		all = append(all, listingOf(r))
 	}
 	return all, err
+}
+
+func (b *Broker) builtIn() (all []binder.Info) {
+	for _, builtIn := range b.binders {
+		all = append(all, builtIn.Info())
+	}
+	return all
+}
+
+// NewBinder writes a working binder, in "go" or "python", into a new folder that
+// is named for its scheme. It registers nothing.
+func (b *Broker) NewBinder(dir, language string) (scaffold.Project, error) {
+	return scaffold.Write(dir, language, b.builtIn())
 }

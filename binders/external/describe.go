@@ -41,8 +41,6 @@ func isWord(word, marks string) bool {
 }
 
 func checkDescription(d binder.Description) error {
-	// These start other things than a binder's locators, or are cap's own package URL type.
-	reserved := []string{"pkg", "generic", "http", "https", "file", "files", "localhost"}
 	owner, name, _ := strings.Cut(strings.ToLower(d.ID), "/")
 	switch {
 	case d.Protocol != binder.ProtocolVersion:
@@ -53,9 +51,19 @@ func checkDescription(d binder.Description) error {
 		return fmt.Errorf("the substrate %.80q is not a word in lower case", d.Substrate)
 	}
 	for _, word := range names(d.Info) {
-		if !isWord(word, "-") || slices.Contains(reserved, word) {
-			return fmt.Errorf("%.80q cannot be a scheme or a type of package URL", word)
+		if err := CheckScheme(word); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// CheckScheme refuses a word that no registered binder can have as its scheme, or as a type of package URL.
+func CheckScheme(word string) error {
+	// These start other things than a binder's locators, or are cap's own type of package URL.
+	reserved := []string{"pkg", "generic", "http", "https", "file", "files", "localhost"}
+	if !isWord(word, "-") || slices.Contains(reserved, word) {
+		return fmt.Errorf("%.80q cannot be a binder's scheme or type of package URL", word)
 	}
 	return nil
 }
@@ -63,8 +71,8 @@ func checkDescription(d binder.Description) error {
 // names are the words that a binder's locators and package URLs can start with.
 func names(info binder.Info) []string { return append([]string{info.Scheme}, info.PURLTypes...) }
 
-// checkDistinct refuses a binder that could pass for another.
-func checkDistinct(info binder.Info, others []binder.Info) error {
+// CheckDistinct refuses a binder that could pass for another.
+func CheckDistinct(info binder.Info, others []binder.Info) error {
 	for _, other := range others {
 		clash := slices.IndexFunc(names(info), func(name string) bool { return slices.Contains(names(other), name) })
 		var taken string

@@ -89,7 +89,7 @@ func (s *Shelf) Add(r Registration, builtIn []binder.Info, record func(Registrat
 		for _, other := range all {
 			others = append(others, other.Info)
 		}
-		if err := checkDistinct(r.Info, others); err != nil {
+		if err := CheckDistinct(r.Info, others); err != nil {
 			return nil, err
 		}
 		if err := s.keep(r); err != nil {

@@ -14,7 +14,7 @@ import (
 
 func (a *app) binderCommands() []*cobra.Command {
 	return []*cobra.Command{group("binders", "Add, list and write binders for other kinds of locator",
-		a.addBinderCommand(), a.listBindersCommand(), a.removeBinderCommand())}
+		a.addBinderCommand(), a.listBindersCommand(), a.removeBinderCommand(), a.newBinderCommand())}
 }
 
 // binderFlags declares what a binder's program is given. The result reads them once they are set.
@@ -138,4 +138,28 @@ func (a *app) removeBinderCommand() *cobra.Command {
 			return err
 		}),
 	}
+}
+
+func (a *app) newBinderCommand() *cobra.Command {
+	language := "python"
+	command := &cobra.Command{
+		Use:     "new FOLDER",
+		Short:   "Write a small working binder, whose scheme is the folder's name",
+		Example: "  cap binders new hello\n  cap binders new cargo --language go",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
+			project, err := b.NewBinder(args[0], language)
+			if err == nil {
+				a.out.show(project, func() {
+					a.out.line("wrote a binder for %s:NAME in %s. In that folder, try:", project.Scheme, project.Dir)
+					for _, step := range project.Steps {
+						a.out.line("  %s", step)
+					}
+				})
+			}
+			return err
+		}),
+	}
+	choice(command, command.Flags(), &language, "language", "", "what to write it in", "python", "go")
+	return command
 }
