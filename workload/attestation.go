@@ -23,6 +23,9 @@ type Attestation struct {
 	Format AttestationFormat `json:"format"`
 	// Subject is what it must be about: the material, or a Source that led to it.
 	Subject digest.Digest `json:"subject"`
+	// SubjectSHA512 is the same content's other hash, in hex, by which a statement may
+	// name it. The verifier works it out from the stored bytes, whatever a binder says.
+	SubjectSHA512 string `json:"subjectSha512,omitempty"`
 	// Name is the file name that a PEP740 statement must give its subject.
 	Name        string            `json:"name,omitempty"`
 	Data        []byte            `json:"data"`

@@ -2,7 +2,10 @@ package vouch
 
 import (
 	"context"
+	"crypto/sha512"
+	"encoding/hex"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 	"time"
@@ -167,7 +170,8 @@ func (q *inquiry) gather(ctx context.Context, f *finding) {
 
 func (q *inquiry) lookUp(ctx context.Context, f *finding) {
 	fetched, err := f.attester.Attestations(ctx, f.req, f.Subject)
-	for _, a := range fetched {
+	for i, a := range fetched {
+		fetched[i].SubjectSHA512 = q.sha512Of(a)
 		isSubject := func(m workload.Material) bool { return m.Digest == a.Subject }
 		if !isSubject(f.Material) && !slices.ContainsFunc(f.Sources, isSubject) {
 			err = fault.New(fault.InvalidBinding, "the binder fetched an attestation of %.80q, which is not this material", a.Subject)
@@ -184,6 +188,23 @@ func (q *inquiry) lookUp(ctx context.Context, f *finding) {
 		f.Failure, f.Trust = q.failed(ctx, err), ""
 		f.retryAt = f.Failure.RetryAt
 	}
+}
+
+// sha512Of is for npm, whose statements name a tarball by that hash alone.
+func (q *inquiry) sha512Of(a workload.Attestation) string {
+	if a.Format != workload.SigstoreBundle {
+		return ""
+	}
+	file, err := q.content.Open(a.Subject)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	hash := sha512.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return ""
+	}
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // judge lets signatures that were fetched earlier outlive a failed look-up, so

@@ -39,25 +39,24 @@ func (v *Verifier) subjects(b binder.MetabolicBinder, req binder.Request, bindin
 	if err != nil {
 		return nil, err
 	}
+	sources := sourcesByPackage(binding.Materials)
 	subjects := make([]subject, 0, len(binding.Materials))
 	for _, m := range binding.Materials {
 		s := subject{binder.Subject{Material: m}, own}
 		switch m.Role {
-		case workload.Artifact:
-			s.Sources = sourcesOf(m, binding.Materials)
-		case workload.Dependency:
+		case workload.Artifact, workload.Dependency:
 		case workload.Runtime:
 			puller := v.binderOf(m.PURL)
 			if puller == nil { // it was captured from this machine
 				continue
 			}
-			s.Sources = sourcesOf(m, binding.Materials)
 			if s.origin, err = newOrigin(puller, binder.Request{Locator: m.PURL, Offline: req.Offline}); err != nil {
 				return nil, err
 			}
 		default:
 			continue
 		}
+		s.Sources = sources[packageName(m.PURL)]
 		subjects = append(subjects, s)
 	}
 	return subjects, nil
@@ -73,10 +72,11 @@ func (v *Verifier) binderOf(purl string) binder.MetabolicBinder {
 	return nil
 }
 
-func sourcesOf(m workload.Material, all []workload.Material) (sources []workload.Material) {
-	for _, other := range all {
-		if other.Role == workload.Source && packageName(other.PURL) == packageName(m.PURL) {
-			sources = append(sources, other)
+func sourcesByPackage(all []workload.Material) map[string][]workload.Material {
+	sources := map[string][]workload.Material{}
+	for _, m := range all {
+		if m.Role == workload.Source {
+			sources[packageName(m.PURL)] = append(sources[packageName(m.PURL)], m)
 		}
 	}
 	return sources

@@ -26,6 +26,9 @@ type claim struct {
 	// certificate is nil for a signature by a key.
 	certificate *x509.Certificate
 	subject     digest.Digest
+	// sha512 is the subject's, in hex, if its bytes are stored. bySHA512 says that the statement names it so.
+	sha512   string
+	bySHA512 bool
 	// wheel is the name that the statement must give the subject, if any.
 	wheel string
 	// payload is what was signed in the subject's place, if anything.
@@ -37,7 +40,9 @@ func readBundle(a workload.Attestation) (claim, error) {
 	if err := decodeProto(withoutBOM(a.Data), decoded); err != nil {
 		return claim{}, err
 	}
-	return newClaim(decoded, a.Subject)
+	c, err := newClaim(decoded, a.Subject)
+	c.sha512 = a.SubjectSHA512
+	return c, err
 }
 
 func decodeProto(text []byte, into proto.Message) error {
@@ -77,7 +82,7 @@ func isUnreadable(entry *protorekor.TransparencyLogEntry) bool {
 }
 
 // checkSubject needs no trust: a signature of something else is bad, whoever made it.
-func (c claim) checkSubject() error {
+func (c *claim) checkSubject() error {
 	switch message := c.bundle.GetMessageSignature(); {
 	case c.subject.Validate() != nil || c.subject.Algorithm() != digest.SHA256:
 		return undecided("%.80q is not a SHA-256 digest", c.subject)
@@ -109,7 +114,7 @@ func (c claim) checkDigest(signed string) error {
 	return nil
 }
 
-func (c claim) checkStatement() error {
+func (c *claim) checkStatement() error {
 	envelope := c.bundle.GetDsseEnvelope()
 	if envelope.GetPayloadType() != bundle.IntotoMediaType {
 		return undecided("an attestation holds %.80q, not an in-toto statement", envelope.GetPayloadType())
@@ -119,7 +124,7 @@ func (c claim) checkStatement() error {
 	}
 	type subject struct {
 		Name   string
-		Digest struct{ SHA256 string }
+		Digest struct{ SHA256, SHA512 string }
 	}
 	var statement struct{ Subject []subject }
 	if err := json.Unmarshal(envelope.GetPayload(), &statement); err != nil {
@@ -133,7 +138,16 @@ func (c claim) checkStatement() error {
 		return fmt.Errorf("an attestation is for %.200q, not for %s", subjects[0].Name, c.wheel)
 	}
 	match := slices.IndexFunc(subjects, func(s subject) bool { return s.Digest.SHA256 == c.subject.Encoded() })
-	return c.checkDigest("sha256:" + subjects[max(match, 0)].Digest.SHA256)
+	switch first := subjects[0].Digest; {
+	case match >= 0 || first.SHA256 != "" || first.SHA512 == "":
+		return c.checkDigest("sha256:" + subjects[max(match, 0)].Digest.SHA256)
+	case c.sha512 == "":
+		return undecided("an attestation names its subject by SHA-512, and the subject is not stored")
+	case !slices.ContainsFunc(subjects, func(s subject) bool { return s.Digest.SHA512 == c.sha512 }):
+		return fmt.Errorf("a signature is for the SHA-512 %.128q, which is not that of %s", first.SHA512, c.subject)
+	}
+	c.bySHA512 = true
+	return nil
 }
 
 // sameWheel allows for the spellings that one file name has.

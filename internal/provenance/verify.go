@@ -32,6 +32,10 @@ func (c claim) check(material root.TrustedMaterial, signer verify.PolicyOption, 
 	}
 	sum, _ := hex.DecodeString(c.subject.Encoded()) // checkSubject has validated it
 	artifact := verify.WithArtifactDigest("sha256", sum)
+	if c.bySHA512 {
+		sum, _ = hex.DecodeString(c.sha512)
+		artifact = verify.WithArtifactDigest("sha512", sum)
+	}
 	if c.payload != nil {
 		artifact = verify.WithArtifact(bytes.NewReader(c.payload))
 	}

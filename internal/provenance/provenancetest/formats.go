@@ -29,7 +29,7 @@ type Signature struct{ *protobundle.Bundle }
 func statement(name string, subject digest.Digest) []byte {
 	return must(json.MarshalIndent(object{ // indented, so that encoding it again would break the signature
 		"_type": "https://in-toto.io/Statement/v1", "predicateType": "https://example.com/published", "predicate": nil,
-		"subject": []object{{"name": name, "digest": object{"sha256": subject.Encoded()}}},
+		"subject": []object{{"name": name, "digest": object{subject.Algorithm().String(): subject.Encoded()}}},
 	}, "", "   "))
 }
 
