@@ -38,9 +38,7 @@ func TestConformanceOnDocker(t *testing.T) {
 		backend := registry.Backend{Name: "docker", Kind: workload.Linux, Backend: newBackend(t, docker.Options{Home: home}, weaken)}
 		return conformance.RunBackend(t.Context(), backend, conformance.BackendOptions{Home: home, Only: only})
 	}
-	whole := suite(t, nil)
-	whole.Test(t)
-	t.Log(whole.Text())
+	suite(t, nil).Test(t)
 
 	// The guest gets past each of these, and the backend must have seen that it could.
 	for id, off := range map[string]weakening{

@@ -191,7 +191,7 @@ func (s *sandbox) release() {
 func (s *sandbox) remove() {
 	ctx, cancel := context.WithTimeout(context.Background(), removeWithin)
 	defer cancel()
-	_ = s.engine.ContainerRemove(ctx, s.id, api.RemoveOptions{Force: true}) // a sweep gets what is left
+	_ = s.engine.ContainerRemove(ctx, s.id, api.RemoveOptions{Force: true, RemoveVolumes: true}) // a sweep gets what is left
 }
 
 func (s *sandbox) awaitRemoval() (removed bool) {

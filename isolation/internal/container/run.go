@@ -138,6 +138,7 @@ func words(texts []string) (all [][]byte) {
 
 // supervise sees the guest through, and accounts for its end.
 func (s *session) supervise(ctx context.Context, job *isolation.Job) (isolation.Result, error) {
+	defer context.AfterFunc(ctx, func() { s.hangUpAfter(answerWithin) })()
 	started, err := s.admit(ctx, job)
 	if err != nil {
 		if started {
@@ -164,7 +165,7 @@ func (s *session) supervise(ctx context.Context, job *isolation.Job) (isolation.
 	if s.ending != nil {
 		after, err = s.look(wire.Look{Read: counterFiles()})
 	}
-	if !delivered() || err != nil || s.ending == nil {
+	if whole := delivered(); !whole && !cancelled || err != nil || s.ending == nil {
 		_ = s.conn.Close()
 		<-s.lost
 		return isolation.Result{}, s.err
