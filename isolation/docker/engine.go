@@ -63,6 +63,10 @@ func connect(ctx context.Context) (*engine, error) {
 }
 
 func (e endpoint) unreachable(err error) error {
+	// The client's own words repeat the address three times.
+	if cause, ok := errors.AsType[*os.SyscallError](err); ok {
+		err = cause
+	}
 	failure := fault.New(fault.Backend, "no Docker engine answers at %s: %w", e.host, err)
 	switch {
 	case errors.Is(err, os.ErrPermission):
