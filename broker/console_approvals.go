@@ -3,6 +3,7 @@ package broker
 import (
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
+	"github.com/capbroker/capbroker/receipts/ledger"
 )
 
 // RefuseRequest is a no to a call that asked for approval.
@@ -26,3 +27,6 @@ func (b *Broker) Refuse(request RefuseRequest) (*receipts.Refusal, error) {
 func (b *Broker) RevokeAs(actor, idPrefix string) (*Approval, error) {
 	return (&Broker{actor: actor, registry: b.registry}).Revoke(idPrefix)
 }
+
+// Log is for what an auditor reads besides receipts: approvals, proofs and exports.
+func (a *Audit) Log() *ledger.Ledger { return a.log }

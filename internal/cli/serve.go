@@ -31,7 +31,7 @@ type serveOptions struct {
 func (a *app) serveCommand() *cobra.Command {
 	var o serveOptions
 	command := &cobra.Command{
-		Use: "serve", Short: "Serve the HTTP API, MCP and events to the bearers of tokens",
+		Use: "serve", Short: "Serve the HTTP API, MCP, events and the web console to the bearers of tokens",
 		Long:    "It logs to stderr, as lines of JSON. A first SIGINT or SIGTERM lets calls finish, and a second cancels them.",
 		Example: "  cap serve\n  cap serve --listen :7411 --tls-cert cert.pem --tls-key key.pem --events-file events.ndjson",
 	}
@@ -41,6 +41,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&o.KeyFile, "tls-key", "", "the certificate's key `FILE`")
 	flags.BoolVar(&o.UnsafePlainHTTP, "unsafe-plain-http", false, "listen beyond loopback without TLS")
 	flags.StringSliceVar(&o.Hosts, "allow-host", nil, "answer to this host `NAME` too")
+	flags.StringVar(&o.PublicURL, "public-url", "", "the `URL` at which people reach this server, for links to the console")
 	flags.Var(milliseconds(&o.drainMillis), "drain", "on a signal, cancel the calls that remain after this `DURATION` (default 25s)")
 	flags.StringArrayVar(&o.files, "events-file", nil, "append every event to this `FILE`")
 	flags.StringArrayVar(&o.webhooks, "events-webhook", nil, "post every event to this `URL`, or to the one in @FILE")
@@ -67,7 +68,7 @@ func (a *app) serve(command *cobra.Command, service *ops.Service, o serveOptions
 		return err
 	}
 	ctx, stop := drainOnSignal(command.Context())
-	o.Log.Info("listening", "url", server.URL())
+	o.Log.Info("listening", "url", server.URL(), "console", server.ConsoleURL())
 	return server.Serve(ctx, stop)
 }
 

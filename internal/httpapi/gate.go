@@ -11,6 +11,7 @@ import (
 
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/web"
 )
 
 func (s *Server) handler() http.Handler {
@@ -23,6 +24,11 @@ func (s *Server) handler() http.Handler {
 		}}))
 	}
 	mux.Handle(mcpPath, s.gate(s.mcpRoute()))
+	for pattern, handler := range map[string]http.Handler{
+		web.Root: web.New(s.broker, s.service, s.tokens, s.config.Log), "GET /{$}": http.RedirectHandler(web.Root, http.StatusFound),
+	} {
+		mux.Handle(pattern, s.gate(route{name: "console", handle: func(x *exchange) error { handler.ServeHTTP(x, x.request); return nil }}))
+	}
 	mux.Handle("/", s.gate(route{name: "unknown", handle: func(*exchange) error {
 		return fault.New(fault.NotFound, "there is no such route").WithHint("%s lists them", openAPIPath)
 	}}))

@@ -9,13 +9,16 @@ import (
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/mcp"
+	"github.com/capbroker/capbroker/internal/web"
 )
 
 type callerKey struct{}
 
 func (s *Server) mcpRoute() route {
 	callerOf := func(r *http.Request) ops.Caller { return r.Context().Value(callerKey{}).(ops.Caller) }
-	handler := s.config.MCP.Handler(callerOf, mcp.Hooks{Begin: s.begin, End: s.end, Answered: s.logTool})
+	handler := s.config.MCP.Handler(callerOf, mcp.Hooks{
+		Begin: s.begin, End: s.end, Answered: s.logTool, ApprovalPage: func(id string) string { return s.publicURL() + web.ApprovalPath(id) },
+	})
 	return route{name: "mcp", roles: []ops.Role{ops.Agent}, outlivesDrain: true, handle: func(x *exchange) error {
 		// It stays charged until the answer, since a call that waits for a person is in no queue.
 		message, err := x.body.readAll(mcp.MostMessageBytes)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/client"
+	"github.com/capbroker/capbroker/internal/web"
 )
 
 // route is one row of the table that the mux and the OpenAPI document are made from.
@@ -33,6 +34,9 @@ type Discovery struct {
 	API        string   `json:"api"`
 	OpenAPI    string   `json:"openapi"`
 	MCP        string   `json:"mcp"`
+	Console    string   `json:"console"`
+	Checkpoint string   `json:"checkpoint"`
+	Keys       string   `json:"keys"`
 	Auth       string   `json:"auth"`
 	Operations []string `json:"operations"`
 }
@@ -88,6 +92,12 @@ func (s *Server) routes() (all []route) {
 		method: http.MethodGet, path: "/.well-known/cap", name: "discovery", summary: "Say what is served.",
 		handle: discover, response: schemaOf[Discovery],
 	}, {
+		method: http.MethodGet, path: checkpointPath, name: "checkpoint", summary: "The log's signed size and root, to keep elsewhere.",
+		handle: s.publish(s.checkpoint), contentType: plainText,
+	}, {
+		method: http.MethodGet, path: keysPath, name: "keys", summary: "The log's public key, and those retired as comments.",
+		handle: s.publish(s.publicKeys), contentType: plainText,
+	}, {
 		method: http.MethodGet, path: openAPIPath, name: "openapi", summary: "This document.",
 		handle: func(x *exchange) error { return x.reply(http.StatusOK, document()) }, response: schemaOf[map[string]any],
 	}}...)
@@ -107,7 +117,7 @@ func (s *Server) ready(x *exchange) error {
 }
 
 func discover(x *exchange) error {
-	document := Discovery{Name: "cap", API: apiPath, OpenAPI: openAPIPath, MCP: mcpPath, Auth: "bearer"}
+	document := Discovery{Name: "cap", API: apiPath, OpenAPI: openAPIPath, MCP: mcpPath, Console: web.Root, Checkpoint: checkpointPath, Keys: keysPath, Auth: "bearer"}
 	for _, op := range ops.Table() {
 		document.Operations = append(document.Operations, op.Name)
 	}

@@ -8,6 +8,9 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +20,7 @@ import (
 	"github.com/capbroker/capbroker/internal/events"
 	"github.com/capbroker/capbroker/internal/mcp"
 	"github.com/capbroker/capbroker/internal/tokens"
+	"github.com/capbroker/capbroker/internal/web"
 )
 
 // Config is how to serve.
@@ -28,6 +32,8 @@ type Config struct {
 	// Hosts are the names that a request may be for, besides localhost, IP
 	// addresses and the certificate's.
 	Hosts []string
+	// PublicURL is where people reach the server, if not where it listens. Its host joins Hosts.
+	PublicURL string
 	// Drain is how long calls may go on once the server is told to stop.
 	Drain time.Duration
 	Sinks []events.Sink
@@ -75,6 +81,9 @@ func Listen(b *broker.Broker, service *ops.Service, config Config) (_ *Server, e
 	s.bodies = shares{mostInAll: mostBodyBytes, mostEach: mostBodyBytesEach}
 	s.streams = shares{mostInAll: mostStreams, mostEach: mostStreamsEach}
 	if err := config.checkAddress(); err != nil {
+		return nil, err
+	}
+	if err := s.config.adoptPublicURL(); err != nil {
 		return nil, err
 	}
 	if config.CertFile != "" {
@@ -125,6 +134,20 @@ func (c Config) checkAddress() error {
 	return nil
 }
 
+func (c *Config) adoptPublicURL() error {
+	if c.PublicURL = strings.TrimSuffix(c.PublicURL, "/"); c.PublicURL == "" {
+		return nil
+	}
+	public, err := url.Parse(c.PublicURL)
+	if err != nil || public.Hostname() == "" || !slices.ContainsFunc([]string{"http://", "https://"}, func(scheme string) bool {
+		return strings.EqualFold(c.PublicURL, scheme+public.Host)
+	}) {
+		return fault.New(fault.Usage, "--public-url is a scheme and a host, with no path").WithHint("give it as https://cap.example.com")
+	}
+	c.Hosts = append(slices.Clone(c.Hosts), public.Hostname())
+	return nil
+}
+
 func (s *Server) closeSinks() {
 	for _, delivery := range s.deliveries {
 		_ = delivery.Close()
@@ -138,6 +161,11 @@ func (s *Server) URL() string {
 	}
 	return "http://" + s.listener.Addr().String()
 }
+
+func (s *Server) publicURL() string { return cmp.Or(s.config.PublicURL, s.URL()) }
+
+// ConsoleURL is where a person signs in.
+func (s *Server) ConsoleURL() string { return s.publicURL() + web.Root }
 
 // Serve drains when stop ends, and cuts the drain short when ctx does. It returns
 // once every call has its receipt.

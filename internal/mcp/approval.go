@@ -30,10 +30,12 @@ const (
 type question struct {
 	id string
 	// about covers the caller, the tool and its arguments.
-	about   digest.Digest
-	shown   string
-	refusal *sdk.CallToolResult
-	expires time.Time
+	about digest.Digest
+	// The person is either shown the call, or referred to an approver's page.
+	shown    string
+	referral *referral
+	result   *sdk.CallToolResult
+	expires  time.Time
 }
 
 // questions are those that a client will answer by repeating its call.
@@ -80,11 +82,12 @@ func (s *Server) answeredBy(t tool, caller ops.Caller, request *sdk.CallToolRequ
 func (s *Server) call(ctx context.Context, t tool, caller ops.Caller, hooks Hooks, request *sdk.CallToolRequest, asked *question) *sdk.CallToolResult {
 	params := request.Params
 	// attempt approves nothing but what was shown: a name may have moved since.
-	attempt := func(approved string) (result *sdk.CallToolResult, unapproved string) {
+	attempt := func(approved string) *question {
+		q := new(question)
 		if s.config.WritePlan != nil && showsForms(request.ClientCapabilities()) {
 			caller.Ask = func(_ context.Context, plans []*broker.Plan) (bool, error) {
 				if shown := s.show(plans); shown != approved {
-					unapproved = shown
+					q.shown = shown
 				} else if shown != "" {
 					return true, nil
 				}
@@ -92,45 +95,60 @@ func (s *Server) call(ctx context.Context, t tool, caller ops.Caller, hooks Hook
 			}
 		}
 		response, err := t.do(ctx, caller, params.Arguments)
-		return hooks.answer(t, caller, response, err), unapproved
+		referrals, advice := hooks.refer(response, err)
+		if q.result = hooks.answer(t, caller, response, err); advice != "" {
+			q.tell(advice)
+		}
+		if len(referrals) == 1 && q.shown == "" && opensLinks(request.ClientCapabilities()) {
+			q.referral = &referrals[0]
+		}
+		return q
 	}
 	answered := func(q *question, answer any) *sdk.CallToolResult {
-		if reply, _ := answer.(*sdk.ElicitResult); reply == nil {
-			return q.refusal
-		} else if reply.Action != "accept" || reply.Content[answerField] != true {
-			q.refusal.Content = append(q.refusal.Content, &sdk.TextContent{Text: "The user was asked and did not approve. Do not repeat the call unless they tell you to."})
-			return q.refusal
+		switch reply, _ := answer.(*sdk.ElicitResult); {
+		case reply == nil, q.referral != nil && !s.awaitVerdict(ctx, caller, q, reply):
+			return q.result
+		case q.referral == nil && (reply.Action != "accept" || reply.Content[answerField] != true):
+			q.tell("The user was asked and did not approve. Do not repeat the call unless they tell you to.")
+			return q.result
 		}
-		result, _ := attempt(q.shown)
-		return result
+		return attempt(q.shown).result
 	}
 
 	if asked != nil {
 		return answered(asked, params.InputResponses[answerField])
 	}
-	result, unapproved := attempt("")
-	if unapproved == "" {
-		return result
+	q := attempt("")
+	if q.shown == "" && q.referral == nil {
+		return q.result
 	}
-	q := &question{id: rand.Text(), about: about(t, caller, request), shown: unapproved, refusal: result, expires: time.Now().Add(questionLasts)}
+	q.id, q.about, q.expires = rand.Text(), about(t, caller, request), time.Now().Add(questionLasts)
 	if request.ProtocolVersion() >= sessionless {
 		s.questions.add(q)
-		return &sdk.CallToolResult{RequestState: q.id, InputRequests: sdk.InputRequestMap{answerField: q.form()}}
+		return &sdk.CallToolResult{RequestState: q.id, InputRequests: sdk.InputRequestMap{answerField: q.elicitation()}}
 	}
 	caller.Progress("waiting for the user's approval")
 	waiting, cancel := context.WithDeadline(ctx, q.expires)
 	defer cancel()
 	// If the client cannot ask after all, the receipt can still be approved.
-	answer, _ := request.Session.Elicit(waiting, q.form())
+	answer, _ := request.Session.Elicit(waiting, q.elicitation())
 	return answered(q, answer)
+}
+
+// tell adds a line for the model to the result.
+func (q *question) tell(text string) {
+	q.result.Content = append(q.result.Content, &sdk.TextContent{Text: text})
 }
 
 func showsForms(client *sdk.ClientCapabilities) bool {
 	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
 }
 
-// form has a field, since some clients accept an empty form without asking.
-func (q *question) form() *sdk.ElicitParams {
+func (q *question) elicitation() *sdk.ElicitParams {
+	if q.referral != nil {
+		return q.referral.link()
+	}
+	// The form has a field, since some clients accept an empty one without asking.
 	return &sdk.ElicitParams{Mode: "form", Message: q.shown, RequestedSchema: json.RawMessage(
 		`{"type":"object","properties":{"approve":{"type":"boolean","title":"Run it, once","default":false}},"required":["approve"]}`)}
 }

@@ -30,6 +30,8 @@ type Hooks struct {
 	End   func()
 	// Answered is told of each attempt at a call. If that was not admitted, response is nil.
 	Answered func(caller ops.Caller, op *ops.Operation, response any, err error)
+	// ApprovalPage, if set, gives the address at which an approver decides on a receipt.
+	ApprovalPage func(receiptID string) string
 }
 
 func (h Hooks) answer(t tool, caller ops.Caller, response any, err error) *sdk.CallToolResult {

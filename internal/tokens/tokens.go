@@ -83,14 +83,19 @@ func (k *Keeper) Check(secret string) (*receipts.Token, error) {
 	if strings.EqualFold(token.Name, k.LocalUser) {
 		return nil, refusal("has the local user's name")
 	}
-	state, err := k.Log.TokenState(*token)
-	if err != nil {
+	if err := k.Recheck(token); err != nil {
 		return nil, err
 	}
-	if state != ledger.Active {
-		return nil, refusal("is " + state)
-	}
 	return token, nil
+}
+
+// Recheck is a fault.Unauthorized once a token that Check gave has expired or been revoked.
+func (k *Keeper) Recheck(token *receipts.Token) error {
+	state, err := k.Log.TokenState(*token)
+	if err == nil && state != ledger.Active {
+		return refusal("is " + state)
+	}
+	return err
 }
 
 func (k *Keeper) find(secret string) (*receipts.Token, error) {
