@@ -54,6 +54,9 @@ func (s *Service) Summary(ctx context.Context, caller Caller, filter ledger.Filt
 		return nil, err
 	}
 	if caller.Role == Agent {
+		if len(filter.Actor) > 0 && !slices.Contains(filter.Actor, caller.Actor) {
+			return &ledger.Summary{}, nil
+		}
 		filter.Actor = []string{caller.Actor}
 	}
 	return log.Summarize(ctx, filter, time.Now().UTC())

@@ -29,7 +29,7 @@ func TestGate(t *testing.T) {
 	s := serve(t, Config{Hosts: []string{"broker.example"}})
 	nobody := &client.Client{HTTP: s.bot.HTTP}
 	for _, r := range append(s.routes(), route{method: "POST", path: mcpPath, roles: []ops.Role{ops.Agent}}) {
-		public := slices.Contains([]string{"/healthz", "/readyz", "/.well-known/cap", "/openapi.json"}, r.path)
+		public := slices.Contains([]string{"/healthz", "/readyz", "/.well-known/cap", "/openapi.json", checkpointPath, keysPath}, r.path)
 		s.raw(map[bool]int{true: 200, false: 401}[public], nobody, r.method+" "+r.path, "")
 	}
 	for header, status := range map[string]int{

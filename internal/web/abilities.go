@@ -11,6 +11,7 @@ import (
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/index"
 )
 
 type abilitiesView struct {
@@ -82,7 +83,15 @@ func (v *visit) ability() error {
 	if err != nil {
 		return err
 	}
-	return v.show("ability", ability.ID, ability)
+	// A version may reach a contract that the id alone does not.
+	usual, err := v.service.Ability(v.r.Context(), ability.ID)
+	if err != nil {
+		return err
+	}
+	return v.show("ability", ability.ID, struct {
+		*broker.Ability
+		Installable bool
+	}{ability, usual.Source.Kind == index.Configured && usual.Digest == ability.Digest})
 }
 
 func (v *visit) refresh() error {

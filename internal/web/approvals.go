@@ -1,11 +1,13 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/broker/ops"
@@ -40,12 +42,17 @@ func (v *visit) approvals() error {
 
 // waitingCount is for the frame of any page. A failure is left to the list to report.
 func (v *visit) waitingCount() string {
-	const most = 20
+	// An agent that repeats a refused call makes the count slow, and must not make every page so.
+	const most, patience = 20, 250 * time.Millisecond
+	ctx, cancel := context.WithTimeout(v.r.Context(), patience)
+	defer cancel()
 	audit, err := v.service.Oversee(v.caller)
 	if err != nil {
 		return ""
 	}
-	switch waiting, _ := audit.Pending(v.r.Context(), most+1); {
+	switch waiting, err := audit.Pending(ctx, most+1); {
+	case err != nil:
+		return "?"
 	case len(waiting) > most:
 		return fmt.Sprint(most, "+")
 	case len(waiting) > 0:

@@ -61,7 +61,7 @@ func draw(summary *ledger.Summary, q query) (c chart) {
 		c.Lines = append(c.Lines, gridLine{100 - share(level, top), strings.ReplaceAll(humanize.SIWithDigits(float64(level), 1, ""), " ", "")})
 	}
 	layout := cmp.Or(map[string]string{"minute": "15:04", "hour": "15:04", "month": "Jan 2006", "year": "2006"}[summary.Period], "Jan 2")
-	labelEvery, width := (count+mostLabels-1)/mostLabels, share(1, count)
+	labelEvery, width := (count+mostLabels-1)/mostLabels, share(1, max(count, 1))
 	for i, bucket := range summary.Buckets {
 		x := share(i, count)
 		col := column{
