@@ -112,7 +112,7 @@ func inputLines(input []byte) (lines []string) {
 }
 
 func (a *app) approvalsCommand() *cobra.Command {
-	return group("approvals", "List and revoke stored approvals", a.listApprovalsCommand(), a.revokeCommand())
+	return group("approvals", "List and revoke stored approvals, and refuse calls", a.listApprovalsCommand(), a.revokeCommand(), a.refuseCommand())
 }
 
 func (a *app) listApprovalsCommand() *cobra.Command {
