@@ -90,7 +90,7 @@ func CheckDistinct(info binder.Info, others []binder.Info) error {
 		if !strings.HasPrefix(other.ID, "cap/") {
 			hint = "remove that one first, with `cap binders remove " + other.Scheme + "`"
 		}
-		return fault.New(fault.Conflict, "%s cannot be added: %s has %s", info.ID, other.ID, taken).WithHint("%s", hint)
+		return fault.New(fault.Conflict, "%s clashes with %s, which has %s", info.ID, other.ID, taken).WithHint("%s", hint)
 	}
 	return nil
 }

@@ -38,9 +38,13 @@ func (c *Conn) Receive() (Message, error) {
 	if _, err := io.Copy(io.Discard, c.Body()); err != nil {
 		return Message{}, err
 	}
-	line, err := c.line()
-	if err != nil {
-		return Message{}, err
+	var line []byte
+	for len(line) == 0 {
+		raw, err := c.line()
+		if err != nil {
+			return Message{}, err
+		}
+		line = bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\ufeff")))
 	}
 	var m Message
 	if err := json.Unmarshal(line, &m); err != nil {
@@ -67,7 +71,7 @@ func (c *Conn) line() (line []byte, err error) {
 			return nil, fmt.Errorf("a line of over %d MiB is %w", MostLineBytes>>20, ErrMalformed)
 		case errors.Is(err, bufio.ErrBufferFull):
 		case err == nil || errors.Is(err, io.EOF) && len(line) > 0:
-			return bytes.TrimSpace(line), nil
+			return line, nil
 		default:
 			return nil, err
 		}
