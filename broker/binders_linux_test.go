@@ -97,6 +97,15 @@ func TestABinderHasOnlyItsGrantsAndItsCapturedFiles(t *testing.T) {
 	s.must(s.add())
 	s.asks("spy:x", fault.NotFound, "version=2 granted=read outside=visible")
 
+	// The limit is cut only now, since describing must never be hurried.
+	list := filepath.Join(s.home, "binders", "registered.json")
+	saved, err := os.ReadFile(list)
+	s.must(err)
+	hurried := bytes.Replace(saved, []byte(`"timeoutMs": 300000`), []byte(`"timeoutMs": 50`), 1)
+	s.must(os.WriteFile(list, hurried, 0o600))
+	s.asks("spy:hang", fault.Unavailable, "did not answer within 50ms")
+	s.must(os.WriteFile(list, saved, 0o600))
+
 	granted := filepath.Join(s.dir, "granted")
 	s.must(os.RemoveAll(granted))
 	s.must(os.Symlink(t.TempDir(), granted))

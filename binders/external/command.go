@@ -3,7 +3,6 @@ package external
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/capture"
@@ -26,8 +26,11 @@ import (
 // ownFolder is where a binder finds its script and what was included, and where it starts.
 const ownFolder = "/binder"
 
+// addonLibraries are what the prebuilt addons of an interpreter expect of any system.
+const addonLibraries = "libdl.so.2 libm.so.6 libpthread.so.0 libresolv.so.2 librt.so.1 libutil.so.1 libgcc_s.so.1"
+
 // captureCommand makes an image of the program or interpreter, and a layer of the other files.
-func captureCommand(ctx context.Context, content binder.Content, command, include []string) (w workload.Workload, err error) {
+func captureCommand(ctx context.Context, launcher binder.Launcher, command, include []string) (w workload.Workload, err error) {
 	if len(command) == 0 {
 		return w, fault.New(fault.Usage, "a binder needs a command")
 	}
@@ -44,17 +47,17 @@ func captureCommand(ctx context.Context, content binder.Content, command, includ
 		}
 	}
 	for _, pair := range include {
-		if err := addFiles(ctx, files, pair); err != nil {
+		if err := addFiles(ctx, launcher, files, pair); err != nil {
 			return w, err
 		}
 	}
 	var program string
-	if w.Image, program, err = captureProgram(ctx, content, command[0]); err != nil {
+	if w.Image, program, err = captureProgram(ctx, launcher, command[0]); err != nil {
 		return w, err
 	}
-	layer, err := capture.StoreLayer(content, files)
+	layer, err := capture.StoreLayer(launcher, files)
 	w.Layers, w.Entrypoint = []workload.Layer{{Digest: layer.Digest, Format: workload.Tar}}, append([]string{program}, args...)
-	w.Env, _ = capture.Load(content, w.Image)
+	w.Env, _ = capture.Load(launcher, w.Image)
 	for i, pair := range w.Env {
 		if strings.HasPrefix(pair, "PATH=") {
 			w.Env[i] += ":" + ownFolder
@@ -129,7 +132,7 @@ func captureProgram(ctx context.Context, content binder.Content, name string) (i
 	guest = path.Join("/usr/bin", filepath.Base(name))
 	var files capture.Files
 	if file, err = filepath.EvalSymlinks(file); err == nil {
-		files, err = capture.Program(ctx, guest, file, nil, nil)
+		files, err = capture.Program(ctx, guest, file, nil, strings.Fields(addonLibraries))
 	}
 	if err != nil {
 		return "", "", fault.New(fault.Unsupported, "cannot capture %s: %w", name, err).
@@ -139,20 +142,20 @@ func captureProgram(ctx context.Context, content binder.Content, name string) (i
 	return image, guest, err
 }
 
-// addFiles adds HOST[:GUEST]. A compiled program brings its libraries.
-func addFiles(ctx context.Context, files capture.Files, pair string) error {
+// addFiles adds HOST[:GUEST], if that could be mounted. A compiled program brings its libraries.
+func addFiles(ctx context.Context, launcher binder.Launcher, files capture.Files, pair string) error {
 	host, guest := pair, path.Join(ownFolder, filepath.Base(pair))
 	if at := strings.LastIndex(pair, ":/"); at > 0 {
 		host, guest = pair[:at], path.Clean(pair[at+1:])
 	}
+	admitted, err := launcher.Admit(authority.Grants{Mounts: []authority.Mount{{Host: host, Guest: guest}}})
+	if err != nil {
+		return err
+	}
 	added := capture.Files{}
-	info, err := os.Stat(host)
-	switch {
-	case err != nil:
-	case info.IsDir():
+	switch host = admitted.Mounts[0].Host; {
+	case !capture.IsFile(host):
 		err = added.AddTree(guest, host, func(name string) bool { return path.Base(name) == ".git" || path.Base(name) == "__pycache__" })
-	case !info.Mode().IsRegular():
-		err = errors.New("it is neither a file nor a folder")
 	case strings.HasPrefix(firstLine(host), "\x7fELF"):
 		added, err = capture.Program(ctx, guest, host, nil, nil)
 	default:

@@ -39,7 +39,9 @@ func NewShelf(dir string, options Options) *Shelf { return &Shelf{dir: dir, opti
 
 func (s *Shelf) file() string { return filepath.Join(s.dir, listName) }
 
-func (s *Shelf) folderOf(r Registration) string { return filepath.Join(s.dir, digestOf(r).Encoded()) }
+func (s *Shelf) folderOf(r Registration) string {
+	return filepath.Join(s.dir, digest.FromString(r.Digest.String()+r.RuntimeImage.String()).Encoded())
+}
 
 // List gives the registrations, by scheme.
 func (s *Shelf) List() (all []Registration, err error) {
