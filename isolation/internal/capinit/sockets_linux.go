@@ -55,9 +55,10 @@ func accept(listener *end) (*end, error) {
 }
 
 // loopbackSocket can reach nothing beyond the network namespace, whatever its
-// routes. To bind it to another device takes CAP_NET_RAW.
-func loopbackSocket(family, flags int) (int, error) {
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|flags, unix.IPPROTO_TCP)
+// routes. To bind it to another device takes CAP_NET_RAW. That is not so of IPv6,
+// where a bind to a link-local address replaces the device.
+func loopbackSocket(flags int) (int, error) {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|flags, unix.IPPROTO_TCP)
 	if err != nil {
 		return -1, err
 	}
@@ -70,7 +71,7 @@ func loopbackSocket(family, flags int) (int, error) {
 
 // tryLoopbackSocket proves that this kernel binds a socket, and for good.
 func tryLoopbackSocket() error {
-	fd, err := loopbackSocket(unix.AF_INET, 0)
+	fd, err := loopbackSocket(0)
 	if err != nil {
 		return err
 	}
@@ -115,9 +116,8 @@ func supplySockets(listener uintptr) {
 		if _, err := ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&asked)); err != nil {
 			continue // the caller was interrupted or killed
 		}
-		family, flags := int(uint32(asked.args[0])), int(uint32(asked.args[1]))
-		theirs := 0
-		ours, err := loopbackSocket(family, flags&unix.SOCK_NONBLOCK)
+		flags, theirs := int(uint32(asked.args[1])), 0
+		ours, err := loopbackSocket(flags & unix.SOCK_NONBLOCK)
 		if err == nil {
 			given := gift{id: asked.id, fd: uint32(ours), flagsOfItsCopy: uint32(flags & unix.SOCK_CLOEXEC)}
 			theirs, err = ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&given))

@@ -50,7 +50,7 @@ func (s *session) confine(v *survey) error {
 	}
 	network := "a network namespace with only its own loopback"
 	if routed {
-		network = "seccomp: the only IP sockets are TCP ones that the init binds to the loopback device"
+		network = "seccomp: the only IP sockets are IPv4 TCP ones that the init binds to the loopback device"
 	}
 	if job.Proxy != nil {
 		c.ProxyPort = int(netip.MustParseAddrPort(isolation.ProxyAddress).Port())

@@ -50,7 +50,7 @@ type Options struct {
 	SharesUser bool
 	// NoIPSockets is for a network namespace that has a route.
 	NoIPSockets bool
-	// AskForTCP, with NoIPSockets, passes each request for a TCP socket to the
+	// AskForTCP, with NoIPSockets, passes each request for an IPv4 TCP socket to the
 	// filter's listener.
 	AskForTCP bool
 }
@@ -123,10 +123,9 @@ func sockets(options Options) verdict {
 	return append(verdict{
 		loadArg(1),
 		bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: ^uint32(unix.SOCK_NONBLOCK | unix.SOCK_CLOEXEC)},
-		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.SOCK_STREAM, SkipFalse: 4},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.SOCK_STREAM, SkipFalse: 3},
 		loadArg(0),
-		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.AF_INET, SkipTrue: 1},
-		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.AF_INET6, SkipFalse: 1},
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.AF_INET, SkipFalse: 1},
 		bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF},
 	}, listed...)
 }

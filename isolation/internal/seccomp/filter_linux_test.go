@@ -72,3 +72,16 @@ func TestArgumentsDecide(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyIPv4TCPIsPassedToTheListener(t *testing.T) {
+	for asked, passed := range map[[2]uint32]bool{
+		{unix.AF_INET, unix.SOCK_STREAM | unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK}: true,
+		{unix.AF_INET6, unix.SOCK_STREAM}:                                         false,
+		{unix.AF_INET, unix.SOCK_DGRAM}:                                           false,
+	} {
+		answer := decide(t, Options{NoIPSockets: true, AskForTCP: true}, auditArch, unix.SYS_SOCKET, asked[:]...)
+		if answer == unix.SECCOMP_RET_ALLOW || passed != (answer == unix.SECCOMP_RET_USER_NOTIF) {
+			t.Errorf("socket%v gets %#x", asked, answer)
+		}
+	}
+}

@@ -66,7 +66,7 @@ type Confinement struct {
 	OpenFiles, Processes uint64
 
 	NoUnixSockets, NoIPSockets bool
-	// LoopbackTCP, with NoIPSockets, has the init make the guest's TCP sockets,
+	// LoopbackTCP, with NoIPSockets, has the init make the guest's IPv4 TCP sockets,
 	// each bound to the loopback device.
 	LoopbackTCP bool
 }
