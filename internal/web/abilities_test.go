@@ -85,7 +85,7 @@ func TestInstallingHoldsAnIDAtWhatWasShown(t *testing.T) {
 
 	refresh(func(c *index.Contract) { c.Digest = digest.FromString("another") })
 	kim.post(409, "abilities/install", form).has("has changed since it was shown")
-	kim.post(502, "abilities/install", kim.installForm()).has("integrity")
+	kim.post(502, "abilities/install", kim.installForm()).has("Integrity")
 	refresh(func(c *index.Contract) { c.Locator = "wasm:" + s.home + "/x.wasm" })
 	kim.post(403, "abilities/install", kim.installForm()).has("may be on this machine")
 

@@ -37,6 +37,16 @@ func TestAStandingApprovalCanBeRevoked(t *testing.T) {
 	}
 }
 
+func TestACallWaitsAgainOnceItsApproverHasLeft(t *testing.T) {
+	s := newSite(t, broker.Config{}, "")
+	s.as("kim", "approver").post(200, "approvals/"+s.ask("a").Receipt.ID+"/approve", once())
+	_, err := s.broker.RevokeTokens("kim")
+	s.ok(err)
+	id, lee := s.ask("a").Receipt.ID, s.as("lee", "approver")
+	lee.get(200, "approvals").has("approvals/" + id)
+	lee.post(200, "approvals/"+id+"/approve", once())
+}
+
 func TestARefusalIsARecordAndClosesTheRequest(t *testing.T) {
 	s := newSite(t, broker.Config{}, "")
 	s.ask("a")

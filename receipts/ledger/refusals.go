@@ -11,7 +11,7 @@ import (
 
 // Verdict is what came of a call that asked for approval. It has neither field while the call waits.
 type Verdict struct {
-	// Approval was given for this receipt, or else is active and covers the same call.
+	// Approval was given for this receipt, or else is active and was since given for the same call.
 	Approval *Approval         `json:"approval,omitempty"`
 	Refusal  *receipts.Refusal `json:"refusal,omitempty"`
 }
@@ -30,14 +30,15 @@ func (l *Ledger) Refusal(receiptID string) (*receipts.Refusal, error) {
 	return refusal, l.explain(err)
 }
 
-// approvalOf prefers one that is active.
+// approvalOf prefers one that is active. It passes over one that is older than the call,
+// which policy evidently no longer honours.
 func (l *Ledger) approvalOf(in querier, call *receipts.Receipt) (best *Approval, _ error) {
 	for _, covers := range []digest.Digest{call.CallDigest, call.ScopeDigest} {
 		if covers.Validate() != nil {
 			continue
 		}
 		found, err := l.approvals(in, covers.Encoded()[:coversPrefix], func(a *Approval) bool {
-			return a.Covers == covers && (a.ReceiptID == call.ID || a.State == Active)
+			return a.Covers == covers && (a.ReceiptID == call.ID || a.State == Active && a.CreatedAt.After(call.StartedAt))
 		})
 		if err != nil {
 			return nil, err
