@@ -2,4 +2,10 @@ package cli
 
 import "github.com/spf13/pflag"
 
-func (a *app) kubernetesFlags(*pflag.FlagSet) {}
+func (a *app) kubernetesFlags(flags *pflag.FlagSet) {
+	config := &a.config.Kubernetes
+	flags.StringVar(&config.Registry, "kube-registry", "", "the `HOST/REPOSITORY` that pods' content is pushed to; without it no cluster is contacted")
+	flags.StringVar(&config.Context, "kube-context", "", "the kubeconfig's context, by `NAME` (default: its current one)")
+	flags.StringVar(&config.Namespace, "kube-namespace", "", "the namespace of pods, by `NAME` (default: the context's)")
+	flags.StringVar(&config.RuntimeClass, "kube-runtime-class", "", "the RuntimeClass of pods, by `NAME`, such as gvisor")
+}

@@ -1,12 +1,15 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	gorilla "github.com/gorilla/websocket"
@@ -16,7 +19,10 @@ import (
 
 const (
 	// Each message begins with the number of its channel.
-	stdinChannel, stdoutChannel = 0, 1
+	stdinChannel, stdoutChannel, stderrChannel = 0, 1, 2
+	// largestMessage fits the transport's buffer. More would be sent as several frames,
+	// and the server takes the first byte of every frame for a channel.
+	largestMessage = 32 << 10
 	// pingEvery keeps a load balancer from closing the stream of a silent guest.
 	pingEvery = 15 * time.Second
 )
@@ -26,6 +32,7 @@ type Stream struct {
 	conn    *gorilla.Conn
 	message io.Reader
 	writing sync.Mutex
+	stderr  atomic.Pointer[string]
 }
 
 // Attach joins the only container of a running pod. The context covers only the handshake.
@@ -50,7 +57,8 @@ func (c *Client) Attach(ctx context.Context, name string) (*Stream, error) {
 func (c *Client) dial(ctx context.Context, name string) (*gorilla.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	address := c.pods(c.rest.Get()).Name(name).SubResource("attach").Param("stdin", "true").Param("stdout", "true").URL()
+	address := c.pods(c.rest.Get()).Name(name).SubResource("attach").Param("stdin", "true").
+		Param("stdout", "true").Param("stderr", "true").URL()
 	request, err := http.NewRequestWithContext(quiet(ctx), http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, err
@@ -83,20 +91,35 @@ func (s *Stream) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		var channel [1]byte
-		if _, err := io.ReadFull(message, channel[:]); err == nil && channel[0] == stdoutChannel {
+		_, _ = message.Read(channel[:])
+		switch channel[0] {
+		case stdoutChannel:
 			s.message = message
+		case stderrChannel:
+			if text, _ := io.ReadAll(io.LimitReader(message, 200)); len(text) > 0 {
+				s.stderr.CompareAndSwap(nil, new(string(text)))
+			}
 		}
 	}
 }
 
+// Complaint is the first line of stderr that Read has passed over, if any.
+func (s *Stream) Complaint() string {
+	line, _, _ := strings.Cut(*cmp.Or(s.stderr.Load(), new("")), "\n")
+	return line
+}
+
 // Write writes to stdin.
-func (s *Stream) Write(p []byte) (int, error) {
+func (s *Stream) Write(p []byte) (n int, err error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if err := s.conn.WriteMessage(gorilla.BinaryMessage, slices.Concat([]byte{stdinChannel}, p)); err != nil {
-		return 0, err
+	for piece := range slices.Chunk(p, largestMessage) {
+		if err := s.conn.WriteMessage(gorilla.BinaryMessage, slices.Concat([]byte{stdinChannel}, piece)); err != nil {
+			return n, err
+		}
+		n += len(piece)
 	}
-	return len(p), nil
+	return n, nil
 }
 
 // Close drops the connection, which ends the container's stdin.

@@ -75,3 +75,8 @@ func (p *Pod) Condition(kind, status string) *Cause {
 
 // Over is true of a pod that has no process and never will.
 func (p *Pod) Over() bool { return p.Status.Phase == "Succeeded" || p.Status.Phase == "Failed" }
+
+// Succeeded is true of a container that has exited with status 0.
+func (c Container) Succeeded() bool {
+	return c.State.Terminated != nil && c.State.Terminated.ExitCode == 0
+}
