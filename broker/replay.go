@@ -121,9 +121,26 @@ func (request ReplayRequest) call(then *receipts.Receipt) (Call, error) {
 		target.Locator = scheme + ":" + then.Source.Name
 	}
 	return Call{
-		Target: target, Args: request.Args, Input: request.Input, Grants: grants, Limits: then.Limits, RunID: "replay-" + then.ID,
+		Target: target, Args: request.Args, Input: request.Input, Grants: grants, Limits: asAsked(then.Limits), RunID: "replay-" + then.ID,
 		Approve: request.Approve, Approver: request.Approver, Planned: request.Planned, Stdout: io.Discard, Stderr: io.Discard,
 	}, nil
+}
+
+// asAsked leaves out the limits that are defaults, since a backend refuses one that is asked for and that it cannot hold.
+func asAsked(applied authority.Limits) authority.Limits {
+	usual := authority.Limits{}.WithDefaults()
+	return authority.Limits{
+		TimeoutMillis: unless(applied.TimeoutMillis, usual.TimeoutMillis), MemoryBytes: unless(applied.MemoryBytes, usual.MemoryBytes),
+		Pids: unless(applied.Pids, usual.Pids), CPUs: unless(applied.CPUs, usual.CPUs), OutputBytes: applied.OutputBytes,
+		ScratchBytes: unless(applied.ScratchBytes, authority.Limits{MemoryBytes: applied.MemoryBytes}.WithDefaults().ScratchBytes),
+	}
+}
+
+func unless[N int64 | float64](limit, usual N) N {
+	if limit == usual {
+		return 0
+	}
+	return limit
 }
 
 // aimReplay gives the call its stdin, once a plan shows the receipt's binding and input.

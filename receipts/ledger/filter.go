@@ -65,7 +65,7 @@ func (f *Filter) options() []FilterOption {
 		{"state", "ended in this `STATE`: completed, failed, rejected, cancelled or unknown; ran is all but rejected", states, &f.State, byState, wantedState},
 		{"reason", "ended for this `REASON`, such as approval_required, policy_denied or timeout", nil, &f.Reason, byReason, wantedReason},
 		{"substrate", "of this `KIND` of artifact, such as pypi, oci or wasm", nil, &f.Substrate, bySubstrate, wantedWord},
-		{"locator", "of this `LOCATOR` or ability; with no version, of any", nil, &f.Locator, byLocator, nil},
+		{"locator", "of this `LOCATOR` or ability; with no version, of any", nil, &f.Locator, byLocator, wantedLocator},
 		{"package", "with this `NAME[@VERSION]` as its artifact, a dependency or its runtime", nil, &f.Package, byPackage, wantedPackage},
 		{"digest", "with this `DIGEST`, or start of one, as its artifact, a dependency, its runtime or its binding", nil, &f.Digest, byDigest, wantedDigest},
 		{"effect", "that declared or was granted this `EFFECT`, such as network.connect", nil, &f.Effect, byEffect, wantedEffect},
@@ -183,6 +183,8 @@ func words(value string) []string {
 }
 
 func wantedWord(value string) ([]string, error) { return words(value), nil }
+
+func wantedLocator(value string) ([]string, error) { return []string{locatorTerm(value)}, nil }
 
 func wantedReason(value string) ([]string, error) {
 	return words(strings.ReplaceAll(value, "-", "_")), nil

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -13,25 +14,21 @@ import (
 )
 
 // packageTerms spells a package as people name it: with and without its type, its
-// namespace or repository, and its version or tag.
+// namespace or repository, and its version.
 func packageTerms(purl string) (terms []string) {
 	p, err := packageurl.FromString(purl)
 	if err != nil {
 		return []string{strings.ToLower(purl)}
 	}
-	qualifiers := p.Qualifiers.Map()
 	versions := []string{""}
 	if p.Version != "" {
 		versions = append(versions, "@"+p.Version)
-	}
-	if tag := qualifiers["tag"]; tag != "" {
-		versions = append(versions, ":"+tag)
 	}
 	names := []string{p.Name}
 	if p.Namespace != "" {
 		names = append(names, p.Namespace+"/"+p.Name)
 	}
-	if repository := qualifiers["repository_url"]; repository != "" && p.Type == packageurl.TypeOCI {
+	if repository := p.Qualifiers.Map()["repository_url"]; repository != "" && p.Type == packageurl.TypeOCI {
 		names = append(names, repository)
 	}
 	for _, name := range names {
@@ -44,6 +41,16 @@ func packageTerms(purl string) (terms []string) {
 		}
 	}
 	return terms
+}
+
+// tagTerms names an image by the tag that was asked for, which its package URL leaves out.
+func tagTerms(locator string) []string {
+	reference, isImage := strings.CutPrefix(strings.ToLower(locator), "oci:")
+	if !isImage {
+		return nil
+	}
+	reference, _, _ = strings.Cut(reference, "@")
+	return []string{reference, path.Base(reference), "oci:" + reference}
 }
 
 // pythonTerm is one for all spellings of a name, and for 1.0 and 1.0.0.
@@ -71,7 +78,8 @@ func wantedPackage(text string) ([]string, error) {
 	if text = strings.Replace(text, "==", "@", 1); strings.ContainsAny(text, "<>=~!,") {
 		return nil, errors.New("give a name and at most one version, as in requests or requests==2.32.3; * stands for any text")
 	}
-	return []string{text, pythonTerm(text)}, nil
+	// As in pip, 1.* takes 1 itself.
+	return []string{text, pythonTerm(text), pythonTerm(strings.TrimSuffix(text, ".*"))}, nil
 }
 
 // Materials gives those of a receipt that the filter's Package or Digest names.
@@ -79,6 +87,9 @@ func (f Filter) Materials(r *receipts.Receipt) (named []workload.Material) {
 	conditions, _ := Filter{Package: f.Package, Digest: f.Digest}.conditions()
 	for _, m := range r.Materials {
 		terms := append(packageTerms(m.PURL), string(m.Digest))
+		if m.Role == workload.Artifact {
+			terms = append(terms, tagTerms(r.Locator)...)
+		}
 		if slices.ContainsFunc(conditions, func(c condition) bool { return slices.ContainsFunc(terms, c.takes) }) {
 			named = append(named, m)
 		}

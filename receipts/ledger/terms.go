@@ -9,6 +9,7 @@ import (
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger/internal/postings"
+	"github.com/capbroker/capbroker/workload"
 )
 
 // The fields of the index. A change to them, or to their terms, is a new indexVersion.
@@ -84,7 +85,7 @@ func (t termReader) addReceipt(r *receipts.Receipt, add addTerms) {
 	add(byRun, r.RunID)
 	add(byThread, r.ThreadID)
 	add(byName, Name(r))
-	add(byLocator, r.Locator, withoutVersion(r.Locator), r.ImmutableArtifact)
+	add(byLocator, locatorTerm(r.Locator), locatorTerm(withoutVersion(r.Locator)), locatorTerm(r.ImmutableArtifact))
 	add(byDigest, string(r.BindingDigest))
 	if a := r.Ability; a != nil {
 		add(byLocator, a.ID, a.ID+"@"+a.Version)
@@ -103,6 +104,9 @@ func (t termReader) addReceipt(r *receipts.Receipt, add addTerms) {
 		}
 		add(byPackage, t.packages[m.PURL]...)
 		add(byDigest, string(m.Digest))
+		if m.Role == workload.Artifact {
+			add(byPackage, tagTerms(r.Locator)...)
+		}
 	}
 	grants := authority.Grants{Mounts: r.Grants.Mounts, Net: r.Grants.Net, Secrets: r.Grants.Secrets}
 	if len(r.Grants.Env) > 0 {
@@ -150,6 +154,14 @@ func Name(r *receipts.Receipt) string {
 		return r.Ability.ID
 	}
 	return r.Locator
+}
+
+// locatorTerm folds case only where that never tells two things apart.
+func locatorTerm(locator string) string {
+	if lower := strings.ToLower(locator); strings.HasPrefix(lower, "pypi:") && !strings.Contains(lower, "/") {
+		return lower
+	}
+	return locator
 }
 
 // withoutVersion cuts a locator before its extras, version, tag or digest.
