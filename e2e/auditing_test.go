@@ -37,9 +37,9 @@ func auditedWeek(t *testing.T) (u *user, ids map[string]string, host string) {
 	ids["wheel"] = u.run(0, call...).Receipt.ID
 
 	granted, other := listen(t, httptest.NewServer), listen(t, httptest.NewServer)
-	ids["reached"] = u.run(0, image, "--approve", "--net", granted.host, "--", "wget", "-qO-", granted.URL).Receipt.ID
-	ids["stopped"] = u.run(1, image, "--approve", "--net", granted.host, "--", "wget", "-qO-", other.URL).Receipt.ID
-	ids["denied"] = u.run(126, image, "--actor", "bot", "--mount", u.dir+"/"+library.Filename()+":/x").Receipt.ID
+	ids["reached"] = u.run(0, image, "--approve", "--net", granted.host, "--", "sh", "-c", "wget -qO- "+granted.URL).Receipt.ID
+	ids["stopped"] = u.run(1, image, "--approve", "--net", granted.host, "--", "sh", "-c", "wget -qO- "+other.URL).Receipt.ID
+	ids["denied"] = u.run(126, append(call, "--mount", library.Filename()+":/x")...).Receipt.ID
 	return u, ids, granted.host
 }
 
@@ -103,4 +103,14 @@ func runAudit(t *testing.T, u *user, line string) string {
 	check(t, command.Process.Signal(syscall.SIGINT))
 	check(t, command.Wait())
 	return strings.Join(lines, "\n")
+}
+
+func TestAFailureOfAFileThatIsGoneIsReplayedFromAnotherFolder(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, ordinary)
+	tool(t, "cp", modulePath, filepath.Join(u.dir, "guest.wasm"))
+	id := u.run(3, "wasm:./guest.wasm", "--", "fail").Receipt.ID
+	check(t, os.Remove(filepath.Join(u.dir, "guest.wasm")))
+	u.dir = "/"
+	contains(t, "the report", u.cap(0, "receipts", "replay", id, "--", "fail"), "the output matches")
 }
