@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	smallLog = 1000
+	smallLog, largeLog = 1000, 1_000_000
 	// rareRuns is how many of a log's receipts, evenly spread, have rarePackage.
 	rareRuns    = 20
 	rarePackage = "left-pad"
@@ -40,8 +40,6 @@ func queryCases() []benchCase {
 		},
 	}
 }
-
-const largeLog = 1_000_000
 
 // capList prints how many receipts it listed.
 func (s *stage) capList(count int, filter []string) side {
@@ -84,13 +82,15 @@ func (s *stage) homeWithReceipts(count int) string {
 		defer book.Close()
 		began := time.Now()
 		const perSync = 10_000
-		for from := 1; from < count && err == nil; from += perSync {
+		for from := 1; from < count-1 && err == nil; from += perSync {
 			var batch []*receipts.Receipt
-			for n := from; n < min(count, from+perSync); n++ {
+			for n := from; n < min(count-1, from+perSync); n++ {
 				batch = append(batch, variation(first.Receipt, n, count))
 			}
 			err = cmp.Or(s.ctx.Err(), book.AppendAll(batch))
 		}
+		// A write of its own folds away the last batch's write-ahead log, which no real use leaves so long.
+		err = cmp.Or(err, book.Append(variation(first.Receipt, count-1, count)))
 		log.Printf("signed %d receipts in %s", count, time.Since(began).Round(time.Second))
 		return home, err
 	})
