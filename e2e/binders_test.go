@@ -25,10 +25,12 @@ func TestScaffoldsPassConformance(t *testing.T) {
 			u := newUser(t, root)
 			project := query[struct{ Steps []string }](u, 0, "binders", "new", "hello", "--language", language)
 			u.dir = filepath.Join(u.dir, "hello")
+			// With a way to change the script and a name that is missing, no check is left untested.
+			project.Steps[len(project.Steps)-1] += " --strict --missing hello:absent --move 'echo : >>scripts/greet.sh'"
 			var printed string
 			for _, step := range project.Steps {
 				if args, ours := strings.CutPrefix(step, "cap "); ours {
-					printed += u.cap(0, strings.Fields(args)...)
+					printed += expect(t, 0, u.command("sh", "-c", capPath+" "+args))
 					continue
 				}
 				// Tidying would ask a server about modules that are already here.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -91,6 +92,19 @@ func TestABinderSeesOnlyItsOwnContentAndMemos(t *testing.T) {
 	if _, leaked := first.Store.Recall("key"); seen != "false false " || leaked {
 		t.Errorf("another's, even when pinned: %s; in the broker's memos: %t", seen, leaked)
 	}
+}
+
+func TestAHelperHoldsOnlyTheBindersOwnContent(t *testing.T) {
+	var layer digest.Digest
+	s := plainStage(t, func(ctx context.Context, _ binder.Request, host binder.Host) (*binder.Binding, error) {
+		return nil, host.RunHelper(ctx, bindingOf(layer).Workload, nil, io.Discard)
+	})
+	layer, err := s.Store.Put(strings.NewReader("another's"), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = s.Bind(t.Context(), toy)
+	refused(t, err, fault.Usage, "did not store it")
 }
 
 func TestPutIsRehashed(t *testing.T) {

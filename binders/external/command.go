@@ -71,6 +71,9 @@ func locate(name string) (string, error) {
 		return name, nil
 	}
 	found, err := exec.LookPath(name)
+	if info, statErr := os.Stat(name); err != nil && statErr == nil && info.IsDir() {
+		return "", fault.New(fault.Usage, "%s is a folder", name).WithHint("give the binder's script, or its program once it is built")
+	}
 	if err != nil {
 		return "", fault.New(fault.NotFound, "this machine has no program %q", name).WithHint("give one on PATH, or a path such as ./%s", path.Base(name))
 	}

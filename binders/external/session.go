@@ -155,7 +155,7 @@ func (s *session) relay(failure *fault.Error, exit binder.Exit) error {
 func networkHint(exit binder.Exit) string {
 	for _, contact := range exit.Hosts {
 		if contact.Outcome == "refused" {
-			return fmt.Sprintf("the binder was refused %[1]s (%[2]s); to allow it, add the binder again with --net %[1]s", contact.Destination, contact.Reason)
+			return fmt.Sprintf("the binder was refused %s (%s); `cap binders add --net HOST` grants a host", contact.Destination, contact.Reason)
 		}
 	}
 	return ""

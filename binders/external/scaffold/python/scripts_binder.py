@@ -93,7 +93,9 @@ def call(method: str, params: Json, data: bytes = b"") -> Any:
     reply = json.loads(sys.stdin.buffer.readline())
     if "error" in reply:
         raise BindError(**reply["error"])
-    return sys.stdin.buffer.read(reply.get("size", 0)) if method in ("get", "recall", "run") else reply["result"]
+    return (
+        sys.stdin.buffer.read(reply.get("size", 0)) if method in ("get", "recall", "run") else reply["result"]
+    )
 
 
 if __name__ == "__main__":
