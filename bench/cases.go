@@ -75,7 +75,7 @@ func cases() []benchCase {
 			return s.pipeZeros(`"$@" | wc -c`, s.cap, "run", "oci:"+s.busybox(), "--approve", "--", "cat"),
 				s.pipeZeros("sha256sum").printing(sumOfZeros())
 		},
-	}}, slices.Concat(dockerCases(), findCases(), servedCases(), queryCases(), bundleCases(), binderCases())...)
+	}}, slices.Concat(dockerCases(), kubernetesCases(), findCases(), servedCases(), queryCases(), bundleCases(), binderCases())...)
 }
 
 // pipeZeros feeds a shell pipeline, which has args as its "$@".

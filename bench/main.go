@@ -52,6 +52,14 @@ func bench() error {
 		if *runs > 0 {
 			c.turns = *runs
 		}
+		if _, outside := lab.ClusterRegistry(); c.needsCluster && outside != nil {
+			row, err := s.rowFromCluster(c)
+			if err != nil {
+				return err
+			}
+			fmt.Println(row)
+			continue
+		}
 		ours, theirs, err := c.measure(s)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)

@@ -16,6 +16,7 @@ type benchCase struct {
 	// A side has this many turns, each of burst runs (one if zero).
 	turns, burst int
 	needsDocker  bool
+	needsCluster bool
 	sides        func(*stage) (ours, theirs side)
 	// want is what each run must print.
 	want string

@@ -29,7 +29,6 @@ func (a *app) fetchFlags(command *cobra.Command) {
 	flags.StringArrayVar(&a.config.Indexes, "index-url", nil, "a Python package index `URL`; the first that has a name wins (default: pip's)")
 	flags.StringVar(&a.config.Python, "python", "", "the `INTERPRETER` to capture as the default runtime (default: python3)")
 	flags.StringVar(&a.config.RegistryMirror, "registry-mirror", "", "a registry `HOST` that stands in for Docker Hub")
-	flags.StringArrayVar(&a.config.InsecureRegistries, "insecure-registry", nil, "a registry `HOST` that may be reached over plain HTTP")
 }
 
 // trustFlags are for every command that verifies provenance.

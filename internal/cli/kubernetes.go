@@ -8,4 +8,6 @@ func (a *app) kubernetesFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&config.Context, "kube-context", "", "the kubeconfig's context, by `NAME` (default: its current one)")
 	flags.StringVar(&config.Namespace, "kube-namespace", "", "the namespace of pods, by `NAME` (default: the context's)")
 	flags.StringVar(&config.RuntimeClass, "kube-runtime-class", "", "the RuntimeClass of pods, by `NAME`, such as gvisor")
+	// Every command has this one too, since a probe of the backend pushes.
+	flags.StringArrayVar(&a.config.InsecureRegistries, "insecure-registry", nil, "a registry `HOST` that may be reached over plain HTTP")
 }
