@@ -49,7 +49,7 @@ func RunBackend(ctx context.Context, backend registry.Backend, options BackendOp
 			release()
 		}
 	}()
-	return runTable("backend", backend.Name, slices.Concat(s.controlRules(), s.reportRules(), s.contractRules(), s.grantRules()), options.Only)
+	return runTable("backend", backend.Name, options.Only, slices.Concat(s.controlRules(), s.reportRules(), s.contractRules(), s.grantRules()))
 }
 
 const guestsAtOnce = 8

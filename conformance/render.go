@@ -21,23 +21,26 @@ func (r *Report) count(status Status) (n int) {
 // Text is the report for a terminal: a line for each check, and then the totals.
 func (r *Report) Text() string {
 	var out strings.Builder
-	labels := map[Status]string{Passed: "pass", Failed: "FAIL", NotRun: "NOT RUN", NotApplicable: "n/a", Waived: "waived"}
+	labels := map[Status]string{Passed: "pass", Failed: "FAIL", NotRun: "NOT RUN", NotApplicable: "n/a", Untested: "untested", Waived: "waived"}
 	width := 0
 	for _, c := range r.Checks {
 		width = max(width, len(c.ID))
 	}
 	for _, c := range r.Checks {
-		fmt.Fprintf(&out, "%-8s%-*s  %s\n", labels[c.Status], width, c.ID, c.Rule)
+		fmt.Fprintf(&out, "%-9s%-*s  %s\n", labels[c.Status], width, c.ID, c.Rule)
 		if c.Detail != "" {
-			fmt.Fprintf(&out, "%10s%s\n", "", oneLine(c.Detail))
+			fmt.Fprintf(&out, "%11s%s\n", "", oneLine(c.Detail))
 		}
 		if c.Status == Failed {
-			fmt.Fprintf(&out, "%10sfix: %s\n", "", c.Fix)
+			fmt.Fprintf(&out, "%11sfix: %s\n", "", c.Fix)
 		}
 	}
-	verdict := map[bool]string{true: "passes", false: "FAILS"}[r.Passed]
-	fmt.Fprintf(&out, "\n%s %s the %s suite: %d passed", oneLine(r.Subject), verdict, r.Suite, r.count(Passed))
-	for _, status := range []Status{Failed, NotRun, Waived, NotApplicable} {
+	summary := "FAILS"
+	if r.Passed {
+		summary = map[bool]string{true: "passes", false: "passes only part of"}[r.Complete]
+	}
+	fmt.Fprintf(&out, "\n%s %s the %s suite: %d passed", oneLine(r.Subject), summary, r.Suite, r.count(Passed))
+	for _, status := range []Status{Failed, NotRun, Untested, Waived, NotApplicable} {
 		if n := r.count(status); n > 0 {
 			fmt.Fprintf(&out, ", %d %s", n, strings.NewReplacer("_", " ", "fail", "failed").Replace(string(status)))
 		}
@@ -76,7 +79,7 @@ type junitNote struct {
 func (r *Report) WriteJUnit(w io.Writer) error {
 	suite := junitSuite{
 		Name: r.Suite + " " + r.Subject, Tests: len(r.Checks),
-		Failures: r.count(Failed), Errors: r.count(NotRun), Skipped: r.count(NotApplicable) + r.count(Waived),
+		Failures: r.count(Failed), Errors: r.count(NotRun), Skipped: r.count(NotApplicable) + r.count(Waived) + r.count(Untested),
 	}
 	for _, c := range r.Checks {
 		entry := junitCase{Name: c.ID, Class: "conformance." + r.Suite, Seconds: float64(c.Millis) / 1000}
@@ -87,7 +90,7 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 			entry.Failure = note
 		case NotRun:
 			entry.Error = note
-		case NotApplicable, Waived:
+		case NotApplicable, Waived, Untested:
 			entry.Skipped = note
 		}
 		suite.Cases = append(suite.Cases, entry)

@@ -13,7 +13,9 @@ const (
 	NotRun Status = "not_run"
 	// NotApplicable means that the rule is about something that the subject does not have.
 	NotApplicable Status = "not_applicable"
-	// Waived means that the caller accepts the lack of a control, and the backend admits to it.
+	// Untested means that the caller gave the check nothing to work with, and said that it would not.
+	Untested Status = "untested"
+	// Waived means that the caller accepts the lack of something which the subject admits to.
 	Waived Status = "waived"
 )
 
@@ -30,16 +32,16 @@ type Check struct {
 	Millis int64  `json:"durationMs"`
 }
 
-func (c Check) counts() bool { return c.Status == Failed || c.Status == NotRun }
-
 // Report is the result of one suite.
 type Report struct {
 	// Suite is "protocol", "binder" or "backend".
 	Suite   string `json:"suite"`
 	Subject string `json:"subject"`
 	// Passed is true if some check passed, and none failed or could not run.
-	Passed bool    `json:"passed"`
-	Checks []Check `json:"checks"`
+	Passed bool `json:"passed"`
+	// Complete is true if every check that applies was carried out.
+	Complete bool    `json:"complete"`
+	Checks   []Check `json:"checks"`
 }
 
 // Check finds a check by its id. One that is not in the report did not run.

@@ -58,41 +58,42 @@ func explain(err error) string {
 	return err.Error()
 }
 
-// runTable runs the rules at once, or those that only names by id or by group.
-func runTable(suite, subject string, rules []rule, only []string) *Report {
+// runTable runs the stages in turn, and the rules of each at once. If only is set,
+// it runs just those that it names, by id or by group.
+func runTable(suite, subject string, only []string, stages ...[]rule) *Report {
 	report := &Report{Suite: suite, Subject: subject}
-	if len(only) > 0 {
-		rules = choose(rules, only)
+	matches := func(r rule, name string) bool { return strings.HasPrefix(r.id+".", name+".") }
+	for _, name := range only {
+		if !slices.ContainsFunc(slices.Concat(stages...), func(r rule) bool { return matches(r, name) }) {
+			report.Checks = append(report.Checks, Check{
+				ID: oneLine(name), Rule: "A check that was asked for exists.", Status: NotRun, Detail: "no check or group has this name",
+			})
+		}
 	}
-	report.Checks = make([]Check, len(rules))
+	for _, rules := range stages {
+		report.Checks = append(report.Checks, runAtOnce(slices.DeleteFunc(rules, func(r rule) bool {
+			return len(only) > 0 && !slices.ContainsFunc(only, func(name string) bool { return matches(r, name) })
+		}))...)
+	}
+	report.Passed = report.count(Passed) > 0 && report.count(Failed)+report.count(NotRun) == 0
+	report.Complete = report.count(Untested)+report.count(NotRun) == 0
+	return report
+}
+
+func runAtOnce(rules []rule) []Check {
+	checks := make([]Check, len(rules))
 	var running sync.WaitGroup
 	for i, r := range rules {
 		running.Go(func() {
 			v, began := verdict{status: Passed}, time.Now()
 			defer func() {
-				report.Checks[i] = Check{ID: r.id, Rule: r.says, Fix: r.fix, Status: v.status, Detail: v.detail, Millis: time.Since(began).Milliseconds()}
+				checks[i] = Check{ID: r.id, Rule: r.says, Fix: r.fix, Status: v.status, Detail: v.detail, Millis: time.Since(began).Milliseconds()}
 			}()
 			r.check(&v)
 		})
 	}
 	running.Wait()
-	report.Passed = report.count(Passed) > 0 && !slices.ContainsFunc(report.Checks, Check.counts)
-	return report
-}
-
-func choose(rules []rule, only []string) []rule {
-	matches := func(r rule, name string) bool { return strings.HasPrefix(r.id+".", name+".") }
-	chosen := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool {
-		return !slices.ContainsFunc(only, func(name string) bool { return matches(r, name) })
-	})
-	for _, name := range only {
-		if !slices.ContainsFunc(rules, func(r rule) bool { return matches(r, name) }) {
-			chosen = append(chosen, rule{id: oneLine(name), says: "A check that was asked for exists.", check: func(v *verdict) {
-				v.settle(NotRun, "no check or group has this name")
-			}})
-		}
-	}
-	return chosen
+	return checks
 }
 
 // errHung and errPanicked are how a subject can fail to return at all.

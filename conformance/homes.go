@@ -1,0 +1,115 @@
+package conformance
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/binder/registry"
+	"github.com/capbroker/capbroker/binders/binary"
+	"github.com/capbroker/capbroker/internal/home"
+	"github.com/capbroker/capbroker/internal/policy"
+	"github.com/capbroker/capbroker/internal/store"
+	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/linux"
+	"github.com/capbroker/capbroker/isolation/wasi"
+	"github.com/capbroker/capbroker/workload"
+)
+
+// Setting is what a binder is tested among. Its zero value works on Linux.
+type Setting struct {
+	// Binders bind what the subject builds on, such as a runtime's image. The binder
+	// of this machine's programs, as in "binary:node", is always there.
+	Binders []binder.MetabolicBinder
+	// Backends run its workloads. The default is the Linux sandbox, and WASI.
+	Backends []registry.Backend
+}
+
+// homes makes real registries in temporary homes, and removes them all at the end.
+type homes struct {
+	Setting
+	// locators are the sample's own, which policy must name if they are this machine's programs.
+	locators []string
+
+	mu         sync.Mutex
+	folder     string
+	registries []*registry.Registry
+}
+
+// machine is a registry on a home of its own, as if on another computer.
+type machine struct {
+	*registry.Registry
+	dir   string
+	store *store.Store
+}
+
+func (h *homes) fresh(subjects ...binder.MetabolicBinder) (*machine, error) {
+	h.mu.Lock()
+	var err error
+	if h.folder == "" {
+		h.folder, err = temporaryFolder()
+	}
+	h.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(h.folder, "home-")
+	if err != nil {
+		return nil, err
+	}
+	rules := policy.Default
+	for _, locator := range h.locators {
+		if name, ok := strings.CutPrefix(locator, binary.Scheme+":"); ok {
+			rules += fmt.Sprintf("permit (principal, action == Action::\"bind\", resource == Binary::%q);\n", name)
+		}
+	}
+	if err := os.WriteFile(filepath.Join(dir, policy.FileName), []byte(rules), 0o600); err != nil {
+		return nil, err
+	}
+	return h.open(dir, subjects...)
+}
+
+// open gives each scheme to the first binder that has it.
+func (h *homes) open(dir string, subjects ...binder.MetabolicBinder) (*machine, error) {
+	var binders []binder.MetabolicBinder
+	for _, b := range slices.Concat(subjects, h.Binders, []binder.MetabolicBinder{binary.Binder{}}) {
+		if !slices.ContainsFunc(binders, func(other binder.MetabolicBinder) bool { return other.Info().Scheme == b.Info().Scheme }) {
+			binders = append(binders, b)
+		}
+	}
+	var backends []registry.Backend
+	for _, lent := range h.Backends {
+		// Wrapped, it is not closed with the registry.
+		lent.Backend = struct{ isolation.Backend }{lent.Backend}
+		backends = append(backends, lent)
+	}
+	if backends == nil {
+		backends = []registry.Backend{
+			{Name: "linux", Kind: workload.Linux, Backend: linux.New()},
+			{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(filepath.Join(h.folder, "compiled"))},
+		}
+	}
+	r, err := registry.New(registry.Config{Home: dir, LocalUser: "conformance", Binders: binders, Backends: backends})
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.registries = append(h.registries, r)
+	return &machine{r, dir, home.Store(dir)}, nil
+}
+
+func (h *homes) close() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, r := range h.registries {
+		_ = r.Close()
+	}
+	if h.folder != "" {
+		removeFolder(h.folder)
+	}
+}
