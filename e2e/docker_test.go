@@ -159,7 +159,7 @@ func TestDockersDeadlineNeedsNoBroker(t *testing.T) {
 	t.Parallel()
 	image, _ := pushBusybox(t, startRegistry(t))
 	u := newDockerUser(t, root)
-	cmd, _ := u.startGuest(image, stubbornGuest, "--timeout", "3s")
+	cmd, _ := u.startGuest(image, stubbornGuest, "--timeout", "5s")
 	tool(t, "kill", "-STOP", fmt.Sprint(cmd.Process.Pid))
 	for strings.Contains(tool(t, "docker", "top", u.lastContainer()), "sleep") {
 		time.Sleep(200 * time.Millisecond)
