@@ -47,33 +47,51 @@ func Verify(exported io.Reader, trust Trust) (Report, error) {
 	return verifyAttestation(saved, trust)
 }
 
-func verifyBundle(in io.Reader, trust Trust) (Report, error) {
-	lines := bufio.NewScanner(in)
-	lines.Buffer(make([]byte, readBytes), maxRecordBytes+len("\r\n"))
-	var verifier *Verifier
-	for lines.Scan() {
+func verifyBundle(in *bufio.Reader, trust Trust) (Report, error) {
+	var (
+		verifier *Verifier
+		line     []byte
+	)
+	for {
 		var err error
-		switch line := lines.Bytes(); {
-		case lines.Err() != nil: // the line is cut short by a failure to read, not by tampering
-		case len(bytes.TrimSpace(line)) == 0:
-		case verifier == nil:
+		switch line, err = nextLine(in, line); {
+		case err == nil && verifier == nil:
 			verifier, err = startBundle(line, trust)
-		default:
+		case err == nil:
 			_, _, err = verifier.Add(line)
+		case !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrTooLong):
+		case verifier == nil:
+			err = damagedHeader()
+		case errors.Is(err, io.EOF):
+			return verifier.Finish()
+		default:
+			err = verifier.Reject(verifier.tree.Size, "it is longer than any record")
 		}
 		if err != nil {
 			return Report{}, err
 		}
 	}
-	switch err := lines.Err(); {
-	case err != nil && !errors.Is(err, bufio.ErrTooLong):
-		return Report{}, err
-	case verifier == nil:
-		return Report{}, damagedHeader()
-	case err != nil:
-		return Report{}, verifier.Reject(verifier.tree.Size, "it is longer than any record")
+}
+
+// nextLine reads the next line that is not blank into line, without its ending.
+// A bufio.Scanner would search a long line from its start after every read.
+func nextLine(in *bufio.Reader, line []byte) ([]byte, error) {
+	for line = line[:0]; ; {
+		part, err := in.ReadSlice('\n')
+		switch line = append(line, part...); {
+		case len(line) > maxRecordBytes+len("\r\n"):
+			return nil, bufio.ErrTooLong
+		case errors.Is(err, bufio.ErrBufferFull):
+		case err != nil && !errors.Is(err, io.EOF):
+			return nil, err
+		case len(bytes.TrimSpace(line)) > 0:
+			return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")), nil
+		case err != nil:
+			return nil, err
+		default:
+			line = line[:0]
+		}
 	}
-	return verifier.Finish()
 }
 
 func startBundle(line []byte, trust Trust) (*Verifier, error) {

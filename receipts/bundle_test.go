@@ -92,7 +92,7 @@ func TestABundlesFirstBadRecordIsNamed(t *testing.T) {
 			wantFault(t, check(bundleOf(h.head(), damaged), trusting(h.keys[random.IntN(3)])), fault.Integrity, fmt.Sprintf("record %d ", i))
 		}
 	}
-	tooLong := append(h.records[:2:2], make([]byte, maxRecordBytes+3))
+	tooLong := [][]byte{h.records[0], h.records[1], make([]byte, maxRecordBytes+3)}
 	wantFault(t, check(bundleOf(h.head(), tooLong), trusting(h.keys[0])), fault.Integrity, "record 2 ")
 }
 
@@ -136,7 +136,9 @@ func TestABundleMayPassThroughWindows(t *testing.T) {
 	saved := append(bytes.ReplaceAll(h.bundle(), []byte("\n"), []byte("\r\n")), "\r\n"...)
 	wide := must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(saved))
 	for _, bundle := range [][]byte{append([]byte("\ufeff"), saved...), wide, bytes.TrimSpace(saved)} {
-		must(0, check(bundle, trusting(h.keys[0])))
+		if err := check(bundle, trusting(h.keys[0])); err != nil {
+			t.Errorf("%.20q: %v", bundle, err)
+		}
 	}
 }
 
