@@ -5,6 +5,7 @@ package e2e
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -38,6 +39,10 @@ func namespaceOptions(t *testing.T) []string {
 func TestDockerfile(t *testing.T) {
 	t.Parallel()
 	image, options := buildCapImage(t), namespaceOptions(t)
+	// The tests of deploy/ run where nothing can be downloaded, so they take the image from here.
+	if archive := os.Getenv("CAP_IMAGE_ARCHIVE"); archive != "" {
+		tool(t, "docker", "save", "--output", archive, image)
+	}
 	container := func(t *testing.T, status int, options []string, args ...string) string {
 		t.Helper()
 		return expect(t, status, exec.CommandContext(t.Context(), "docker", slices.Concat([]string{"run", "--rm"}, options, []string{image}, args)...))

@@ -46,7 +46,7 @@ func prepare(scratch string) (err error) {
 	}
 	image, err := lab.Busybox()
 	if err == nil {
-		busybox, err = (&lab.Registry{Host: registryHost}).Push("busybox:1.36", image)
+		busybox, err = (&lab.Registry{Host: registryHost}).Push("library/busybox:1.36", image)
 	}
 	return err
 }

@@ -140,7 +140,11 @@ func (c *call) explainLoss(ctx context.Context, result isolation.Result, loss er
 }
 
 // delete leaves a pod that resists to its deadline, and then to a sweep.
-func (c *call) delete() { _ = c.client.Delete(context.Background(), c.asked.Metadata.Name) }
+func (c *call) delete() {
+	ctx, cancel := context.WithTimeout(context.Background(), tidyWithin)
+	defer cancel()
+	_ = c.client.Delete(ctx, c.asked.Metadata.Name)
+}
 
 // upstream is absent if no pod was made.
 func (c *call) upstream() json.RawMessage {

@@ -30,6 +30,8 @@ func failure(pod *cluster.Pod) *fault.Error {
 		return unexpected(pod, "the node ended the pod", pod.Status.Cause)
 	case state.Terminated != nil:
 		return unexpected(pod, fmt.Sprint("the pod's init ended with status ", state.Terminated.ExitCode), state.Terminated.Cause)
+	case pod.Over():
+		return unexpected(pod, "the pod ended", cluster.Cause{Reason: pod.Status.Phase})
 	case state.Waiting != nil:
 		return cannotStart(pod, *state.Waiting)
 	}

@@ -9,8 +9,8 @@ import (
 
 const (
 	sweepEvery = time.Minute
-	// sweepFor bounds how long a backlog can delay the end of a command.
-	sweepFor = 5 * time.Second
+	// tidyWithin bounds how long a backlog or a silent server can delay the end of a command.
+	tidyWithin = 10 * time.Second
 	// abandonedAfter allows for clocks that differ.
 	abandonedAfter = 2 * longestStart
 )
@@ -22,7 +22,7 @@ func (b *Backend) sweep(client *cluster.Client) {
 		return
 	}
 	b.tidying.Go(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), sweepFor)
+		ctx, cancel := context.WithTimeout(context.Background(), tidyWithin)
 		defer cancel()
 		pods, _ := client.NotRunning(ctx, managedBy+"="+manager) // the call itself reports a broken cluster
 		for _, pod := range pods {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
@@ -22,6 +23,8 @@ import (
 
 // requestTimeout bounds everything but a watch and an attached stream.
 const requestTimeout = 30 * time.Second
+
+const namespaceHint = "give --kube-namespace one of `kubectl get namespaces`"
 
 // Client is safe for concurrent use.
 type Client struct {
@@ -52,6 +55,9 @@ func Open(contextName, namespace string) (*Client, error) {
 	if err != nil {
 		return nil, fault.New(fault.Backend, "kubeconfig: %w", err).
 			WithHint("set KUBECONFIG, and give --kube-context one of `kubectl config get-contexts`")
+	}
+	if flaws := validation.IsDNS1123Label(namespace); len(flaws) > 0 {
+		return nil, fault.New(fault.Usage, "%q is not the name of a namespace", namespace).WithHint(namespaceHint)
 	}
 	return c, nil
 }
@@ -144,7 +150,7 @@ func (c *Client) explain(action string, err error) error {
 	case apierrors.IsForbidden(err):
 		return failure.WithHint("the account needs the role in deploy/jobs.yaml, in a namespace that admits restricted pods")
 	case apierrors.IsNotFound(err):
-		return failure.WithHint("give --kube-namespace one of `kubectl get namespaces`")
+		return failure.WithHint(namespaceHint)
 	}
 	return failure.WithHint("check that `kubectl get pods --namespace %s` works", c.Namespace)
 }
