@@ -15,13 +15,9 @@ func (s *session) evidence(installs []*install) []string {
 		remark := func(format string, args ...any) {
 			remarks = append(remarks, i.String()+" "+fmt.Sprintf(format, args...))
 		}
-		if i.listing == nil {
-			checked["their pins"]++
-		} else {
-			checked[fmt.Sprintf("the %s hashes that %s lists", i.hashName(), s.config.For(i.Name).Host)]++
-			if i.listing.Deprecated != "" {
-				remark("is deprecated: %.200q", i.listing.Deprecated)
-			}
+		checked[i.Checked]++
+		if i.stored.Deprecated != "" {
+			remark("is deprecated: %.200q", i.stored.Deprecated)
 		}
 		if len(i.InstallScripts) > 0 {
 			remark("has install scripts, which were not run: %s", strings.Join(i.InstallScripts, ", "))
@@ -36,7 +32,7 @@ func (s *session) evidence(installs []*install) []string {
 			remark("has an npm-shrinkwrap.json, which was not followed")
 		}
 	}
-	lines := []string{fmt.Sprintf("installed %s for %s, and ran no package's code", installs[0].Manifest, s.runtime.Platform)}
+	lines := []string{fmt.Sprintf("installed %s beside %s, and ran no package's code", installs[0].Manifest, s.runtime.Platform)}
 	for _, against := range slices.Sorted(maps.Keys(checked)) {
 		lines = append(lines, fmt.Sprintf("%d of %d tarballs match %s", checked[against], len(installs), against))
 	}

@@ -34,6 +34,9 @@ type install struct {
 type stored struct {
 	Tarball, Layer digest.Digest
 	Contents       *tarball.Contents
+	// Checked is what the tarball was compared with when it was stored.
+	Checked    string
+	Deprecated string
 }
 
 func (i *install) memoKey() string {
@@ -63,6 +66,9 @@ func (s *session) fetch(ctx context.Context, i *install) error {
 				return err
 			}
 		}
+	}
+	if i.listing != nil {
+		i.stored.Deprecated = i.listing.Deprecated
 	}
 	i.Manifest = i.Contents.Manifest
 	return nil
@@ -98,6 +104,7 @@ func (s *session) store(ctx context.Context, i *install) error {
 // goes to a file first, since the broker takes one upload at a time.
 func (s *session) open(ctx context.Context, i *install) (file *os.File, err error) {
 	if i.pinned != "" && s.host.Has(i.pinned) {
+		i.Checked = "their pins"
 		return s.host.Open(i.pinned)
 	}
 	if i.listing == nil {
@@ -105,6 +112,12 @@ func (s *session) open(ctx context.Context, i *install) (file *os.File, err erro
 			return nil, err
 		}
 	}
+	integrity, err := registry.IntegrityOf(i.listing)
+	if err != nil {
+		return nil, err
+	}
+	i.Checked = fmt.Sprintf("the %s hashes that %s listed", integrity.Algorithm, s.config.For(i.Name).Host)
+	i.stored.Deprecated = i.listing.Deprecated
 	if file, err = os.CreateTemp("", "tarball"); err != nil {
 		return nil, err
 	}
@@ -121,10 +134,4 @@ func (s *session) open(ctx context.Context, i *install) (file *os.File, err erro
 		return nil, err
 	}
 	return file, nil
-}
-
-// hashName is the algorithm that the registry vouched for a tarball with.
-func (i *install) hashName() string {
-	integrity, _ := registry.IntegrityOf(i.listing) // it was downloaded, so it has one
-	return integrity.Algorithm
 }

@@ -107,7 +107,8 @@ func (p *packument) pick(spec manifest.Spec, platform manifest.Platform) (*manif
 	}
 	if best == nil {
 		return nil, fault.New(fault.NotFound, "%s has no release for %q", p.name, spec.Text).
-			WithHint("its newest are %s, and its tags are %.200q", p.newestFirst[:min(3, len(p.newestFirst))], slices.Sorted(maps.Keys(p.tags)))
+			WithHint("its newest are %s, and its tags are %.200s",
+				strings.Join(p.newestFirst[:min(3, len(p.newestFirst))], ", "), strings.Join(slices.Sorted(maps.Keys(p.tags)), ", "))
 	}
 	return best, nil
 }

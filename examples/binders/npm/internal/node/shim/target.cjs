@@ -69,8 +69,8 @@ async function find(specifier, symbol, commands) {
   const main = defaultOf(exported);
   const absent = (problem, prefix, names) => {
     const ofDefault = main === exported ? [] : [...namesOf(main), ...methodsOf(main)].map((name) => `default.${name}`);
-    const others = prefix ? [] : [...ofDefault, ...commands];
-    const nearest = require("./nearest.cjs").nearest(symbol, [...names.map((name) => prefix + name), ...others]);
+    const own = names.map((name) => prefix + name);
+    const nearest = require("./nearest.cjs").nearest(symbol, prefix ? own : [...commands, ...own, ...ofDefault]);
     return new Refusal("no_such_symbol", `${specifier} ${problem}${nearest.length ? `; try --symbol ${nearest.join(", ")}` : ""}`);
   };
   if (symbol === "default" && typeof main !== "function" && !isData(main)) {
