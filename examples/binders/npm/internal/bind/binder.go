@@ -176,7 +176,7 @@ func (s *session) describe(installs []*install) (*binder.Binding, error) {
 		materials = append(materials, workload.Material{Role: workload.Dependency, PURL: purlOf(i.Manifest, i.at), Digest: i.Layer})
 		if source := purlOf(i.Manifest, usualPath(i.Name)); !sourced[source] {
 			sourced[source] = true
-			materials = append(materials, workload.Material{Role: workload.Source, PURL: source, Digest: i.stored.Tarball})
+			materials = append(materials, workload.Material{Role: workload.Source, PURL: source, Digest: i.Source})
 		}
 		layers, nodes = append(layers, workload.Layer{Digest: i.Layer, Format: workload.Tar}), append(nodes, i.Node)
 	}

@@ -16,8 +16,8 @@ func (s *session) evidence(installs []*install) []string {
 			remarks = append(remarks, i.String()+" "+fmt.Sprintf(format, args...))
 		}
 		checked[i.Checked]++
-		if i.stored.Deprecated != "" {
-			remark("is deprecated: %.200q", i.stored.Deprecated)
+		if i.Deprecation != "" {
+			remark("is deprecated: %.200q", i.Deprecation)
 		}
 		if len(i.InstallScripts) > 0 {
 			remark("has install scripts, which were not run: %s", strings.Join(i.InstallScripts, ", "))

@@ -3,6 +3,7 @@ package bind
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"io"
 	"io/fs"
 	"os"
@@ -34,7 +35,8 @@ func (h *host) Put(r io.Reader, want digest.Digest) (digest.Digest, error) {
 	if want != "" && want != got {
 		return "", fault.New(fault.Integrity, "it is not %s", want)
 	}
-	return got, os.WriteFile(filepath.Join(h.folder, got.Encoded()), content, 0o600)
+	partial := filepath.Join(h.folder, rand.Text())
+	return got, cmp.Or(os.WriteFile(partial, content, 0o600), os.Rename(partial, filepath.Join(h.folder, got.Encoded())))
 }
 
 func (h *host) Open(d digest.Digest) (*os.File, error) {

@@ -32,11 +32,11 @@ type install struct {
 
 // stored is remembered, so that a package is downloaded and repacked once.
 type stored struct {
-	Tarball, Layer digest.Digest
-	Contents       *tarball.Contents
+	Source, Layer digest.Digest
+	Contents      *tarball.Contents
 	// Checked is what the tarball was compared with when it was stored.
-	Checked    string
-	Deprecated string
+	Checked     string
+	Deprecation string
 }
 
 func (i *install) memoKey() string {
@@ -51,7 +51,7 @@ func (i *install) memoKey() string {
 func (s *session) fetch(ctx context.Context, i *install) error {
 	key := i.memoKey()
 	memo, known := s.host.Recall(key)
-	if !known || json.Unmarshal(memo, &i.stored) != nil || !s.host.Has(i.Layer) || !s.host.Has(i.stored.Tarball) {
+	if !known || json.Unmarshal(memo, &i.stored) != nil || !s.host.Has(i.Layer) || !s.host.Has(i.Source) {
 		if err := s.store(ctx, i); err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func (s *session) fetch(ctx context.Context, i *install) error {
 			return err
 		}
 		// The same package will next be asked for by its pin.
-		i.pinned = i.stored.Tarball
+		i.pinned = i.Source
 		for _, key := range []string{key, i.memoKey()} {
 			if err := s.host.Remember(key, memo); err != nil {
 				return err
@@ -68,7 +68,7 @@ func (s *session) fetch(ctx context.Context, i *install) error {
 		}
 	}
 	if i.listing != nil {
-		i.stored.Deprecated = i.listing.Deprecated
+		i.Deprecation = i.listing.Deprecated
 	}
 	i.Manifest = i.Contents.Manifest
 	return nil
@@ -90,7 +90,7 @@ func (s *session) store(ctx context.Context, i *install) error {
 		return fault.New(fault.Integrity, "the tarball of %s says that it is %.200q", i.Manifest, own.String())
 	}
 	own.Version = i.Version
-	if i.stored.Tarball, err = s.host.Put(whole(), i.pinned); err != nil {
+	if i.Source, err = s.host.Put(whole(), i.pinned); err != nil {
 		return fmt.Errorf("the tarball of %s: %w", i.Manifest, err)
 	}
 	layer, writer := io.Pipe()
@@ -117,7 +117,7 @@ func (s *session) open(ctx context.Context, i *install) (file *os.File, err erro
 		return nil, err
 	}
 	i.Checked = fmt.Sprintf("the %s hashes that %s listed", integrity.Algorithm, s.config.For(i.Name).Host)
-	i.stored.Deprecated = i.listing.Deprecated
+	i.Deprecation = i.listing.Deprecated
 	if file, err = os.CreateTemp("", "tarball"); err != nil {
 		return nil, err
 	}

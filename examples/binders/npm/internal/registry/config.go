@@ -53,6 +53,9 @@ func parseConfig(npmrc []byte, getenv func(string) string) (*Config, error) {
 	}
 	settings := map[string]string{}
 	for key, value := range file.Section("").KeysHash() {
+		if lower := strings.ToLower(key); strings.HasSuffix(":"+lower, ":registry") {
+			key = lower // passing over it would send private names to the public registry
+		}
 		settings[expand(key)] = expand(value)
 	}
 	if _, named := settings["registry"]; !named {
@@ -80,7 +83,8 @@ func parseConfig(npmrc []byte, getenv func(string) string) (*Config, error) {
 		}
 		base.User = nil
 	}
-	if base, token := c.registries[""], getenv("NPM_TOKEN"); token != "" && c.login(base) == "" {
+	// With an .npmrc, the token may be meant for another registry than the default one.
+	if base, token := c.registries[""], getenv("NPM_TOKEN"); token != "" && len(npmrc) == 0 {
 		c.logins[realm(base)] = "Bearer " + token
 	}
 	return c, nil

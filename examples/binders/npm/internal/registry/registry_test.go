@@ -69,7 +69,7 @@ func TestPick(t *testing.T) {
 }
 
 func TestEachLoginStaysWithItsAddress(t *testing.T) {
-	config := configure(t, "\uFEFF; mine\r\nregistry = https://u:p@main.example/npm\r\nalways-auth\r\n\r\n@corp:registry=\"https://corp.example:8443/a/\"\r\n"+
+	config := configure(t, "\uFEFF; mine\r\nRegistry = https://u:p@main.example/npm\r\nalways-auth\r\n\r\n@corp:registry=\"https://corp.example:8443/a/\"\r\n"+
 		"//corp.example:8443/a/:_authToken=${TOKEN}\r\n//corp.example:8443/:username=x\r\n//corp.example:8443/:_password=eQ==\r\n").config
 	if got := fmt.Sprint(config.For("@corp/a"), config.For("@other/a")); got != "https://corp.example:8443/a/ https://main.example/npm/" {
 		t.Error(got)
@@ -80,6 +80,15 @@ func TestEachLoginStaysWithItsAddress(t *testing.T) {
 	} {
 		if address, _ := url.Parse(text); config.login(address) != want {
 			t.Errorf("%s gets %q, want %q", text, config.login(address), want)
+		}
+	}
+}
+
+func TestABareTokenIsOnlyForALoneRegistry(t *testing.T) {
+	getenv := func(name string) string { return map[string]string{"NPM_TOKEN": "hunter2"}[name] }
+	for npmrc, want := range map[string]string{"": "Bearer hunter2", "//corp.example/:_authToken=${NPM_TOKEN}": ""} {
+		if config, _ := parseConfig([]byte(npmrc), getenv); config.login(config.For("a")) != want {
+			t.Errorf("with %q, the default registry gets %q", npmrc, config.login(config.For("a")))
 		}
 	}
 }

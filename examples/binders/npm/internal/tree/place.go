@@ -92,6 +92,9 @@ func (r *resolver) judge(folder, lowest *Node, u use, group peerGroup, asked map
 }
 
 func (r *resolver) judgeAlone(folder, lowest *Node, u use, candidate *Node) verdict {
+	if slices.Contains(folder.Bundled, u.Name) { // its own copy hides any above
+		return conflict
+	}
 	current := folder.children[u.Name]
 	broken := r.brokenBy(folder, candidate)
 	if current == nil {
