@@ -70,7 +70,7 @@ type Job struct {
 	// Preload, if not zero, lets a backend start a Call's guest before Admit, for at
 	// most this long. Its input and its Limits' deadline still wait for Admit.
 	Preload time.Duration
-	// Lost is called, with Preload, if the guest ends before Admit has returned.
+	// Lost is called if the sandbox ends before Admit has returned. It is set with Preload.
 	Lost func()
 
 	// Admit blocks until the intent is on disk. A backend prepares the sandbox

@@ -73,8 +73,9 @@ func (s *standby) live(ctx context.Context, r *Registry, backend Backend, w work
 	}
 	defer content.close()
 	job := newJob(w, content, nil, authority.Grants{}, chosen.WithDefaults())
-	if job.Required = required(chosen); s.preloads {
-		job.Preload, job.Lost = 2*standbyLifetime, func() { r.standbys.dismiss(s) }
+	job.Required, job.Lost = required(chosen), func() { r.standbys.dismiss(s) }
+	if s.preloads {
+		job.Preload = 2 * standbyLifetime
 	}
 	job.Admit = func() error {
 		close(s.ready)
