@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,8 +18,8 @@ import (
 type listing struct {
 	fields   []string
 	sanitize string
-	// live prints each row at once, as the next may be long in coming.
-	live bool
+	// live, if set, has each row printed at once, as the next may be long in coming.
+	live widths
 }
 
 func (l *listing) register(command *cobra.Command) {
@@ -57,14 +58,19 @@ func rowsFrom[T any](items iter.Seq2[T, error], shape func(T) row) iter.Seq2[row
 	}
 }
 
-// widths aligns rows that are printed one at a time: a column is as wide as it has ever been.
-type widths map[int]int
+// widths aligns rows that are printed one at a time: each column, by its heading, is as wide as it has ever been.
+type widths map[string]int
 
-func (w widths) pad(cells []string) {
-	for i := range len(cells) - 1 {
-		w[i] = max(w[i], utf8.RuneCountInString(cells[i]))
-		cells[i] = fmt.Sprintf("%-*s", w[i], cells[i])
+func (w widths) pad(heading, cells []string) []string {
+	if w == nil {
+		return cells
 	}
+	padded := slices.Clone(cells)
+	for i, name := range heading[:len(heading)-1] {
+		w[name] = max(w[name], len(name), utf8.RuneCountInString(cells[i]))
+		padded[i] = fmt.Sprintf("%-*s", w[name], cells[i])
+	}
+	return padded
 }
 
 // list prints rows as they come, so memory stays flat however many there are.
@@ -76,7 +82,6 @@ func (p *printer) list(l listing, heading []string, rows iter.Seq2[row, error]) 
 		heading = l.fields
 	}
 	heading = strings.Split(strings.ToUpper(strings.Join(heading, "\t")), "\t")
-	sofar := widths{}
 	for row, err := range rows {
 		if err == nil {
 			row, err = l.shape(row)
@@ -84,20 +89,17 @@ func (p *printer) list(l listing, heading []string, rows iter.Seq2[row, error]) 
 		if err != nil {
 			return p.abandonList(count, err)
 		}
-		if l.live {
-			sofar.pad(heading)
-			sofar.pad(row.cells)
-		}
+		row.cells = l.live.pad(heading, row.cells)
 		switch {
 		case p.format == formatText && count == 0:
-			cells.row(heading...)
+			cells.row(l.live.pad(heading, heading)...)
 		case p.format == formatJSON && count == 0:
 			fmt.Fprint(p.stdout, "[")
 		case p.format == formatJSON:
 			fmt.Fprint(p.stdout, ",")
 		}
 		p.show(row.value, func() { cells.row(row.cells...) })
-		if count++; l.live || count%alignedTogether == 0 {
+		if count++; l.live != nil || count%alignedTogether == 0 {
 			cells.end()
 			if p.stdout.Flush() != nil {
 				return nil

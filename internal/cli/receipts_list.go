@@ -9,6 +9,7 @@ import (
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
+	"github.com/capbroker/capbroker/workload"
 )
 
 // shortID is enough of an id to tell millions apart.
@@ -28,13 +29,14 @@ func (a *app) listReceiptsCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	filterFlags(command, &filter)
-	command.Flags().BoolVarP(&options.live, "follow", "f", false, "list oldest first, and go on as receipts are added")
+	follow := command.Flags().BoolP("follow", "f", false, "list oldest first, and go on as receipts are added")
 	limit := limitFlag(command)
 	options.register(command)
 	command.RunE = a.withAudit(func(command *cobra.Command, audit *broker.Audit, _ []string) error {
 		heading, cells := receiptColumns(filter)
 		shape := func(entry *ledger.Entry) row { return row{receiptDocument(entry), cells(entry)} }
-		if options.live {
+		if *follow {
+			options.live = widths{"STATE": len("rejected (approval_required)"), "ACTOR": 12, "APPROVER": 12}
 			return a.out.list(options, heading, rowsFrom(audit.Follow(command.Context(), filter, int(*limit)), shape))
 		}
 		return a.listNewest(command, options, heading, *limit, func(most int) iter.Seq2[row, error] {
@@ -82,7 +84,10 @@ func receiptColumns(filter ledger.Filter) (heading []string, cells func(*ledger.
 	}
 	add("matched", len(filter.Package)+len(filter.Digest) > 0, func(r *receipts.Receipt) (found []string) {
 		for _, m := range filter.Materials(r) {
-			found = append(found, strings.TrimPrefix(packageName(m.PURL), "pkg:")+" ("+string(m.Role)+")")
+			// A wheel's bytecode has the wheel's name.
+			if m.Role != workload.Support || len(found) == 0 {
+				found = append(found, strings.TrimPrefix(packageName(m.PURL), "pkg:")+" ("+string(m.Role)+")")
+			}
 		}
 		return found
 	})

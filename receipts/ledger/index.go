@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"database/sql"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ import (
 const (
 	indexFolder = "index"
 	// indexVersion changes with the terms or their encoding. Older files are then ignored.
-	indexVersion = 1
+	indexVersion = 2
 	// A segment has 16, 256, 4,096 or 65,536 records. The few past the last are indexed in memory.
 	fanout = 16
 )
@@ -67,8 +68,10 @@ type segment struct {
 // from another history, as after a restore from a backup, is never read.
 func (l *Ledger) locate(in querier, s stretch) (*segment, error) {
 	found := &segment{stretch: s}
-	if err := in.QueryRow(leafHashSQL, s.end()-1).Scan(&found.last); err != nil {
-		return nil, receipts.BadRecord(s.end()-1, "it is missing or cannot be read: "+err.Error())
+	if err := in.QueryRow(leafHashSQL, s.end()-1).Scan(&found.last); errors.Is(err, sql.ErrNoRows) {
+		return nil, receipts.BadRecord(s.end()-1, "it is missing")
+	} else if err != nil {
+		return nil, err
 	}
 	key := mac(l.key.Load().sealKey, fmt.Appendf(nil, "index %d %d %d %x", indexVersion, s.start, s.size, found.last))
 	name := sha256.Sum256(key)
@@ -97,7 +100,7 @@ func (s *segment) open() (found bool, err error) {
 		return false, nil
 	}
 	if err != nil {
-		return false, s.explain(err)
+		return false, err
 	}
 	s.File = io.NewSectionReader(s.file, 0, info.Size())
 	return true, nil

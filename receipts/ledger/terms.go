@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger/internal/postings"
 	"github.com/capbroker/capbroker/workload"
@@ -31,7 +32,8 @@ const (
 	byDigest
 	byPackage
 	byPolicy
-	// byApproved has the digest of a call that was approved, to tell which still wait.
+	// byAsked has the digest of a call that wanted approval, and byApproved of one that had it.
+	byAsked
 	byApproved
 	fieldCount
 )
@@ -94,6 +96,9 @@ func (t termReader) addReceipt(r *receipts.Receipt, add addTerms) {
 	if r.Approval != nil {
 		add(byApprover, r.Approval.Approver)
 		add(byApproved, shortDigest(string(r.CallDigest)))
+	}
+	if r.State == receipts.Rejected && r.Reason == receipts.Reason(fault.ApprovalRequired) {
+		add(byAsked, shortDigest(string(r.CallDigest)))
 	}
 	if r.Policy != nil {
 		add(byPolicy, string(r.Policy.Digest))

@@ -37,6 +37,14 @@ func (l List) Offsets(yield func(int) bool) {
 	}
 }
 
+// Last is the greatest offset.
+func (l List) Last() (last int) {
+	for offset := range l.Offsets {
+		last = offset
+	}
+	return last
+}
+
 // Span gives the least and the greatest of Times.
 func (s *Segment) Span() (least, greatest int64, err error) {
 	span, err := s.words(spanBlock, 2)
