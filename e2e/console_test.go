@@ -98,6 +98,7 @@ func TestConsoleInABrowser(t *testing.T) {
 	}
 
 	// With scripts, a link that holds no session needs no second sign-in.
+	b.load(200, chromedp.Navigate(session))
 	b.do(chromedp.Evaluate[chromedp.Void]("location.assign('/console/approvals/"+waiting+"')"), chromedp.WaitVisible(chromedp.CSS("#approve")))
 	u.cap(0, "tokens", "revoke", "kim")
 	b.press("#approve", 403)

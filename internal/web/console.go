@@ -71,7 +71,7 @@ func New(b *broker.Broker, service *ops.Service, keeper *tokens.Keeper, log *slo
 		"GET log":                       (*visit).logPage,
 		"GET log/bundle":                (*visit).bundle,
 		"POST log/verify":               (*visit).verify,
-		"GET session":                   func(v *visit) error { v.w.WriteHeader(http.StatusNoContent); return nil },
+		"GET session":                   (*visit).confirmSession,
 		"POST sign-out":                 (*visit).signOut,
 	} {
 		method, path, _ := strings.Cut(pattern, " ")
@@ -90,11 +90,12 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(name, value)
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, mostFormBytes)
-	if new(http.CrossOriginProtection).Check(r) != nil {
+	switch {
+	case new(http.CrossOriginProtection).Check(r) != nil:
 		http.Error(w, "Requests from another origin are refused.", http.StatusForbidden)
-	} else if r.ParseForm() != nil {
+	case r.ParseForm() != nil:
 		http.Error(w, "The form or the query is malformed, or too large.", http.StatusBadRequest)
-	} else {
+	default:
 		c.mux.ServeHTTP(w, r)
 	}
 }

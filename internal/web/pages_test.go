@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
 )
@@ -94,6 +95,12 @@ func TestAWorkflowShowsItsStepsAsItGoes(t *testing.T) {
 	ines.get(200, "workflows/"+run.ID).has(id, "<b>save</b>", "Nothing was bound", "1 more step has")
 	ines.get(200, "receipts/"+id).has("workflows/" + run.ID)
 	ines.get(200, "receipts/"+s.copyOf(receipt, receipts.Completed, 0)).lacks("workflows/" + run.ID)
+}
+
+func TestAViewOfTheBackendsUsesTheLastTrial(t *testing.T) {
+	s := newSite(t, broker.Config{Executors: map[string]string{"power": "oci:node:22"}}, "")
+	s.trial.at, s.trial.targets = time.Now(), []broker.ExecutionTarget{{Name: "earlier", Error: fault.New(fault.Backend, "it was down")}}
+	s.as("ines", "auditor").get(200, "backends").has("earlier", "not available", "it was down", "oci:node:22")
 }
 
 func TestBarsAreToScale(t *testing.T) {

@@ -14,7 +14,7 @@ type signInView struct {
 	Problem string
 }
 
-func (c *Console) signInPage(w http.ResponseWriter, r *http.Request) {
+func (c *Console) signInPage(w http.ResponseWriter, _ *http.Request) {
 	c.render(w, http.StatusOK, "signin", signInView{})
 }
 
@@ -60,6 +60,12 @@ func (c *Console) signIn(w http.ResponseWriter, r *http.Request) {
 	c.log.Info("console", "page", "sign-in", "actor", token.Name, "tokenId", token.ID, "peer", r.RemoteAddr)
 	http.SetCookie(w, s.cookie(r))
 	http.Redirect(w, r, s.root()+next, http.StatusSeeOther)
+}
+
+// confirmSession tells the sign-in page's script that a session which it remembers is still open.
+func (v *visit) confirmSession() error {
+	v.w.WriteHeader(http.StatusNoContent)
+	return nil
 }
 
 func (v *visit) signOut() error {
