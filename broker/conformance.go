@@ -9,20 +9,33 @@ import (
 	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/conformance"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/workload"
 )
 
 // CheckProtocol runs the protocol suite on a program or, with no command, on this build.
 func (b *Broker) CheckProtocol(ctx context.Context, spec BinderSpec, only []string) *conformance.Report {
-	return conformance.RunProtocol(ctx, spec, conformance.ProtocolOptions{Only: only})
+	return conformance.RunProtocol(ctx, spec, conformance.ProtocolOptions{Setting: b.setting(), Only: only})
 }
 
 // CheckBinder runs the protocol and binder suites on a program, in temporary homes.
 // Nothing is registered, and no receipt is left in this broker's log.
 func (b *Broker) CheckBinder(ctx context.Context, spec BinderSpec, options conformance.BinderOptions) *conformance.Report {
-	// A runtime may be an image.
-	options.Binders = slices.DeleteFunc(slices.Clone(b.binders), func(other binder.MetabolicBinder) bool { return other.Info().Scheme != "oci" })
+	options.Setting = b.setting()
 	return conformance.RunProgram(ctx, spec, options)
+}
+
+// setting has this broker's sandboxes, and its binder of images, as a runtime may be one.
+func (b *Broker) setting() conformance.Setting {
+	return conformance.Setting{
+		Binders: slices.DeleteFunc(slices.Clone(b.binders), func(other binder.MetabolicBinder) bool { return other.Info().Scheme != "oci" }),
+		Backends: func(dir string) []registry.Backend {
+			elsewhere := &Broker{config: b.config, store: home.Store(dir)}
+			elsewhere.config.Home = dir
+			return append(elsewhere.dockerBackends(), elsewhere.kubernetesBackends()...)
+		},
+		Isolation: b.config.Isolation,
+	}
 }
 
 // CheckBackend runs the backend suite on one of this broker's backends, as it is configured.

@@ -1,8 +1,10 @@
 package conformance_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -21,6 +23,15 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
+// The binder of wheels is slow to start cold, so it is among the e2e tests.
+func TestBuiltInBinders(t *testing.T) {
+	t.Parallel()
+	tests := map[string]func(*testing.T){
+		"oci": imageBinder, "wasm": moduleBinder, "native": builtInFunctionBinder, "binary": hostProgramBinder, "folder": folderBinder,
+	}
+	atOnce(t, slices.Collect(maps.Keys(tests)), func(name string) string { return name }, func(t *testing.T, name string) { tests[name](t) })
+}
+
 func guestImage(t *testing.T, version string) imagetest.Blob {
 	program := imagetest.File("bin/guest", string(guesttest.Binary(t)))
 	program.Mode = 0o755
@@ -28,8 +39,7 @@ func guestImage(t *testing.T, version string) imagetest.Blob {
 		imagetest.PlainLayer(program), imagetest.PlainLayer(imagetest.File("version", version)))
 }
 
-func TestImageBinder(t *testing.T) {
-	t.Parallel()
+func imageBinder(t *testing.T) {
 	images := imagetest.NewRegistry(t)
 	next := guestImage(t, "two")
 	conformance.RunBinder(t.Context(), oci.New(oci.Options{}), conformance.BinderOptions{
@@ -39,8 +49,7 @@ func TestImageBinder(t *testing.T) {
 	}).Test(t)
 }
 
-func TestModuleBinder(t *testing.T) {
-	t.Parallel()
+func moduleBinder(t *testing.T) {
 	file := wasmtest.File(t, "hello.wasm", wasmtest.Print("one").Bytes())
 	conformance.RunBinder(t.Context(), wasm.New(wasm.Options{}), conformance.BinderOptions{
 		Locator: "wasm:" + file, Output: "one", Missing: "wasm:" + file + ".absent.wasm",
@@ -48,13 +57,14 @@ func TestModuleBinder(t *testing.T) {
 	}).Test(t)
 }
 
-func TestBuiltInFunctionBinder(t *testing.T) {
-	t.Parallel()
+func builtInFunctionBinder(t *testing.T) {
 	const id = "text/slugify"
 	functions := native.Functions()
 	conformance.RunBinder(t.Context(), native.New(functions), conformance.BinderOptions{
 		Locator: "native:" + id, Input: []byte(`{"text": "Hello World"}`), Output: "hello-world", HostOnly: true,
-		Setting: conformance.Setting{Backends: []registry.Backend{{Name: "builtin", Kind: workload.Builtin, Backend: functions}}},
+		Setting: conformance.Setting{Backends: func(string) []registry.Backend {
+			return []registry.Backend{{Name: "builtin", Kind: workload.Builtin, Backend: functions}}
+		}},
 		Move: func() error {
 			next := functions[id]
 			next.Version += ".1"
@@ -64,8 +74,7 @@ func TestBuiltInFunctionBinder(t *testing.T) {
 	}).Test(t)
 }
 
-func TestHostProgramBinder(t *testing.T) {
-	t.Parallel()
+func hostProgramBinder(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "guest")
 	write := func(trailer string) error {
 		return os.WriteFile(file, []byte(string(guesttest.Binary(t))+trailer), 0o755)
@@ -77,8 +86,7 @@ func TestHostProgramBinder(t *testing.T) {
 	}).Test(t)
 }
 
-func TestFolderBinder(t *testing.T) {
-	t.Parallel()
+func folderBinder(t *testing.T) {
 	executor := "oci:" + imagetest.NewRegistry(t).Push(t, "executor:1", guestImage(t, "one"))
 	dir := imagetest.WriteDir(t, imagetest.File("capability.yaml", "{name: a/b, type: talent, run: {args: [guest, read, note]}}"), imagetest.File("note", "one"))
 	subject := folder.New(folder.Options{

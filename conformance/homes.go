@@ -14,7 +14,6 @@ import (
 	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/internal/policy"
 	"github.com/capbroker/capbroker/internal/store"
-	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/isolation/linux"
 	"github.com/capbroker/capbroker/isolation/wasi"
 	"github.com/capbroker/capbroker/workload"
@@ -25,8 +24,10 @@ type Setting struct {
 	// Binders bind what the subject builds on, such as a runtime's image. The binder
 	// of this machine's programs, as in "binary:node", is always there.
 	Binders []binder.MetabolicBinder
-	// Backends run its workloads. The default is the Linux sandbox, and WASI.
-	Backends []registry.Backend
+	// Backends makes those that a temporary home has after the Linux sandbox and WASI.
+	Backends func(home string) []registry.Backend
+	// Isolation names the one to use. The default is the first that works.
+	Isolation string
 }
 
 // homes makes real registries in temporary homes, and removes them all at the end.
@@ -81,17 +82,16 @@ func (h *homes) open(dir string, subjects ...binder.MetabolicBinder) (*machine, 
 			binders = append(binders, b)
 		}
 	}
-	var backends []registry.Backend
-	for _, lent := range h.Backends {
-		// Wrapped, it is not closed with the registry.
-		lent.Backend = struct{ isolation.Backend }{lent.Backend}
-		backends = append(backends, lent)
+	backends := []registry.Backend{
+		{Name: "linux", Kind: workload.Linux, Backend: linux.New()},
+		{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(home.Store(dir).CacheDir("wasm"))},
 	}
-	if backends == nil {
-		backends = []registry.Backend{
-			{Name: "linux", Kind: workload.Linux, Backend: linux.New()},
-			{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(filepath.Join(h.folder, "compiled"))},
-		}
+	if h.Backends != nil {
+		backends = append(backends, h.Backends(dir)...)
+	}
+	if chosen := slices.IndexFunc(backends, func(b registry.Backend) bool { return b.Name == h.Isolation }); chosen >= 0 {
+		kind := backends[chosen].Kind
+		backends = slices.DeleteFunc(backends, func(b registry.Backend) bool { return b.Kind == kind && b.Name != h.Isolation })
 	}
 	r, err := registry.New(registry.Config{Home: dir, LocalUser: "conformance", Binders: binders, Backends: backends})
 	if err != nil {

@@ -86,9 +86,9 @@ func (c protocolCase) expect(conn *binderwire.Conn, pattern []byte, bytes string
 		if _, err := io.Copy(io.Discard, conn.Body()); err != nil {
 			return err
 		}
-		var refusal error = fault.New(fault.NotFound, "this broker has nothing")
-		if m.Method == binderwire.Has {
-			refusal = nil
+		var refusal error
+		if m.Method != binderwire.Has {
+			refusal = fault.New(fault.NotFound, "this broker has nothing")
 		}
 		_ = conn.Answer(false, binderwire.Bytes{}, refusal)
 	}

@@ -26,7 +26,17 @@ func (r *Report) Text() string {
 	for _, c := range r.Checks {
 		width = max(width, len(c.ID))
 	}
+	// One cause can stop many checks, and is told once, so that it does not bury the failure.
+	stopped := map[string][]string{}
+	var causes []string
 	for _, c := range r.Checks {
+		if c.Status == NotRun {
+			if stopped[c.Detail] == nil {
+				causes = append(causes, c.Detail)
+			}
+			stopped[c.Detail] = append(stopped[c.Detail], c.ID)
+			continue
+		}
 		fmt.Fprintf(&out, "%-9s%-*s  %s\n", labels[c.Status], width, c.ID, c.Rule)
 		if c.Detail != "" {
 			fmt.Fprintf(&out, "%11s%s\n", "", oneLine(c.Detail))
@@ -34,6 +44,9 @@ func (r *Report) Text() string {
 		if c.Status == Failed {
 			fmt.Fprintf(&out, "%11sfix: %s\n", "", c.Fix)
 		}
+	}
+	for _, cause := range causes {
+		fmt.Fprintf(&out, "%-9s%s\n%11s%s\n", labels[NotRun], strings.Join(stopped[cause], ", "), "", oneLine(cause))
 	}
 	summary := "FAILS"
 	if r.Passed {
