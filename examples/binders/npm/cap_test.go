@@ -40,11 +40,16 @@ type user struct {
 	env  []string
 }
 
-func newUser(t *testing.T, grants ...string) user {
+func newHome(t *testing.T) user {
 	home := t.TempDir()
 	// Unpacked roots hold read-only folders.
 	t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+w", home).Run() })
-	u := user{home, append(os.Environ(), "CAP_HOME="+filepath.Join(home, "cap"), "CAP_TUF_URL=http://127.0.0.1:1", "TOKEN=hunter2")}
+	return user{home, append(os.Environ(), "CAP_HOME="+filepath.Join(home, "cap"), "CAP_TUF_URL=http://127.0.0.1:1", "TOKEN=hunter2")}
+}
+
+// newUser has registered the binder.
+func newUser(t *testing.T, grants ...string) user {
+	u := newHome(t)
 	u.must(t, append([]string{"cap", "binders", "add", filepath.Join(programs, "binder"), "--runtime", "node"}, grants...)...)
 	return u
 }

@@ -12,6 +12,8 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -57,6 +59,20 @@ func TestAPrivateRegistryAndALock(t *testing.T) {
 	if got := colleague.run(t, "npm:@corp/app", "--refresh"); got.Error.Code != fault.Unauthorized || strings.Contains(got.text, "hunter2") {
 		t.Error(got.text)
 	}
+}
+
+func TestTheProgramConforms(t *testing.T) {
+	r := registrytest.New(t)
+	r.Require("Bearer hunter2")
+	r.Publish("greet@1.0.0", "", registrytest.Files{"index.js": `module.exports = (who) => "hello " + who`})
+	release := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		r.Publish("greet@1.1.0", "", registrytest.Files{"index.js": `module.exports = (who) => "goodbye " + who`})
+	}))
+	defer release.Close()
+	t.Log(newHome(t).must(t, "cap", "conformance", "binder", filepath.Join(programs, "binder"), "--runtime", "node",
+		"--net", strings.TrimPrefix(r.URL, "http://"), "--env", "NPM_CONFIG_REGISTRY="+r.URL, "--secret", "NPM_TOKEN=env:TOKEN",
+		"--locator", "npm:greet", "--input", `["you"]`, "--expect", "hello you", "--missing", "npm:absent",
+		"--move", "curl -s --noproxy '*' "+release.URL, "--strict"))
 }
 
 // attestations signs a statement that names a tarball by SHA-512 alone, as npm's do.
