@@ -111,7 +111,7 @@ func (s *backendSuite) checkClosedReader(v *verdict) {
 		x.job.Limits.TimeoutMillis = 30_000
 		return nil
 	}))
-	v.require(x.Ending != isolation.TimedOut && x.ExitCode != 0, "the guest wrote on with no reader, and had %s", x.ending())
+	v.require((x.Ending == isolation.Exited || x.Ending == isolation.Signalled) && x.ExitCode != 0, "the guest wrote on with no reader, and had %s", x.ending())
 }
 
 func (s *backendSuite) checkMissingCommand(v *verdict) {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -27,9 +29,32 @@ type broken struct {
 	*linux.Backend
 	before func(*isolation.Job) error
 	after  func(*isolation.Result, *error)
+	drains bool
+}
+
+// drain reads on after its reader has gone, and in the end gives up on the guest.
+type drain struct {
+	to     io.Writer
+	lost   int
+	giveUp func()
+}
+
+func (d *drain) Write(p []byte) (int, error) {
+	if _, err := d.to.Write(p); err != nil {
+		if d.lost += len(p); d.lost > 8<<20 {
+			d.giveUp()
+		}
+	}
+	return len(p), nil
 }
 
 func (b broken) Run(ctx context.Context, job *isolation.Job) (result isolation.Result, err error) {
+	if b.drains {
+		var giveUp func()
+		ctx, giveUp = context.WithCancel(ctx)
+		defer giveUp()
+		job.Stdout = &drain{to: job.Stdout, giveUp: giveUp}
+	}
 	if b.before != nil {
 		given := job
 		job = new(*job)
@@ -106,6 +131,17 @@ func TestEachBrokenBackendFailsItsCheck(t *testing.T) {
 		{"a /tmp that is kept", "run.fresh", changing(func(job *isolation.Job) {
 			job.Mounts = []authority.Mount{{Host: shared, Guest: "/tmp", Writable: true}}
 		})},
+		{"output that is drained", "run.closed-reader", broken{drains: true}},
+		{"a process that is left", "ending.descendants", broken{before: func(job *isolation.Job) error {
+			stray := exec.Command(filepath.Join(job.Root, "bin", job.Argv[0]))
+			stray.Args = []string{job.Argv[0], job.Argv[1], "stdin"}
+			stdin, err := stray.StdinPipe()
+			if err == nil {
+				err = stray.Start()
+				t.Cleanup(func() { _, _ = stdin.Close(), stray.Wait() })
+			}
+			return err
+		}}},
 		{"an untyped error", "run.no-such-command", broken{after: func(_ *isolation.Result, err *error) {
 			if *err != nil {
 				*err = errors.New("exec failed")

@@ -133,8 +133,13 @@ func (s *binderSuite) checkPinned(v *verdict) {
 }
 
 func (s *binderSuite) checkStored(v *verdict) {
-	w := s.claimed(v).Workload
+	b := s.claimed(v)
 	m, _ := s.main()
+	w := b.Workload
+	for _, source := range b.Materials {
+		// The protocol has a program show every source, though none runs.
+		v.require(!s.launched || source.Role != workload.Source || m.store.Has(source.Digest), "the source %s was not stored", source.PURL)
+	}
 	for _, d := range w.Digests() {
 		v.require(m.store.Has(d), "no bytes with the digest %.80s were stored", d)
 	}

@@ -11,9 +11,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/conformance"
+	"github.com/capbroker/capbroker/workload"
 )
 
 // TestMain makes this program the toy binder, with the flaw that a variable names.
@@ -29,6 +32,10 @@ func TestMain(m *testing.M) {
 	switch name {
 	case "sleeping":
 		subject.flaw = func(*attempt) { time.Sleep(time.Hour) }
+	case "an invented source":
+		subject.flaw = after(func(a *attempt) {
+			a.Materials = append(a.Materials, workload.Material{Role: workload.Source, PURL: "pkg:toy/top", Digest: digest.FromString("invented")})
+		})
 	case "chatter on stdout":
 		fmt.Println("starting up")
 	case "deaf to the version":
@@ -69,7 +76,7 @@ func TestEachBrokenProgramFailsItsCheck(t *testing.T) {
 	t.Parallel()
 	atOnce(t, [][2]string{
 		{"sleeping", "bind.returns"}, {"panicking", "bind.returns"}, {"flooding", "bind.bounded"},
-		{"a wrong identity", "binding.identity"}, {"a credential in an error", "bind.discreet"},
+		{"a wrong identity", "binding.identity"}, {"an invented source", "artifact.stored"}, {"a credential in an error", "bind.discreet"},
 		{"chatter on stdout", "protocol.description"}, {"deaf to the version", "protocol.other-version"},
 	}, func(c [2]string) string { return c[0] }, func(t *testing.T, c [2]string) {
 		program, options := toyProgram(t, c[0], c[1])
