@@ -34,7 +34,7 @@ func flaws() []flaw {
 	return []flaw{
 		{"always failing", "bind.sample", func(a *attempt) { a.err = fault.New(fault.Unavailable, "not today") }},
 		{"no binding and no error", "bind.sample", func(*attempt) {}},
-		{"hanging", "bind.returns", func(a *attempt) { select {} }},
+		{"hanging", "bind.returns", func(*attempt) { select {} }},
 		{"panicking", "bind.returns", func(*attempt) { panic("oops") }},
 		{"flooding", "bind.bounded", after(func(a *attempt) { a.Evidence = []string{strings.Repeat("x", 17<<20)} })},
 		{"a wrong identity", "binding.identity", after(func(a *attempt) { a.BinderID = "cap/pypi" })},
