@@ -66,7 +66,7 @@ func factCells(fact *ledger.Fact) []string {
 func describeFact(fact *ledger.Fact) string {
 	var p struct {
 		Method, Actor, Locator, Symbol, Name, Role, State, Note, Path, Digest, Next, Index, Key string
-		ApprovalID, ReceiptID, TokenID, RunID                                                   string
+		ApprovalID, ReceiptID, TokenID, RunID, Action, BinderID                                 string
 		ExpiresAt                                                                               time.Time
 	}
 	_ = json.Unmarshal(fact.Payload, &p)
@@ -81,6 +81,7 @@ func describeFact(fact *ledger.Fact) string {
 		receipts.KindPolicy:          fmt.Sprintf("%s came into force, from %s", p.Digest[:min(len(p.Digest), len("sha256:")+shortID)], p.Path),
 		receipts.KindKeyRotation:     "the signing key is now " + p.Next,
 		receipts.KindInstallation:    fmt.Sprintf("installed %s from %s", p.Locator, p.Index),
+		receipts.KindBinderChange:    fmt.Sprintf("%s the binder %s: %s", p.Action, p.BinderID, p.Digest),
 		receipts.KindReconciliation:  fmt.Sprintf("run %s in fact %s: %s", receipt, p.State, p.Note),
 		receipts.KindClaim:           fmt.Sprintf("run %s took the idempotency key %s", receipt, p.Key),
 		receipts.KindWorkflowStart:   fmt.Sprintf("%s started, with the run id %s", p.Name, p.RunID),

@@ -44,7 +44,7 @@ func FactKinds() []string {
 	return []string{
 		receipts.KindApproval, receipts.KindSpending, receipts.KindRevocation, receipts.KindRefusal, receipts.KindToken, receipts.KindTokenRevocation,
 		receipts.KindPolicy, receipts.KindKeyRotation, receipts.KindInstallation, receipts.KindReconciliation, receipts.KindClaim,
-		receipts.KindWorkflowStart, receipts.KindWorkflowEnd,
+		receipts.KindBinderChange, receipts.KindWorkflowStart, receipts.KindWorkflowEnd,
 	}
 }
 
