@@ -141,11 +141,11 @@ func (s *backendSuite) checkUnadmitted(v *verdict) {
 				time.Sleep(300 * time.Millisecond) // room for a guest that does not wait
 				return denied
 			}
-			if folder = filepath.Join(s.folder, "unadmitted"); !mount {
+			if folder = filepath.Join(s.folder, "private", "unadmitted"); !mount {
 				return nil
 			}
 			x.job.Mounts = []authority.Mount{{Host: folder, Guest: "/out", Writable: true}}
-			return os.Mkdir(folder, 0o700)
+			return errors.Join(os.MkdirAll(folder, 0o700), os.Chmod(folder, 0o777))
 		}))
 	}
 	x := attempt(true)

@@ -33,18 +33,30 @@ func (s *backendSuite) grantedFolder(name string) string {
 	return filepath.Join(s.folder, "mes données, été: 1", name)
 }
 
+// runGranted tries folders that are their owner's alone, and if those are refused,
+// open ones: a backend that cannot map users must still be held to what it does mount.
 func (s *backendSuite) runGranted() *visit {
-	return s.visit([]string{
+	in, out, beside := s.grantedFolder("in"), s.grantedFolder("out"), s.grantedFolder("beside")
+	steps := []string{
 		guest.Read + "/in/private", guest.Write + "/in/new", guest.Write + "/in/private", guest.Write + "/out/new",
 		guest.Read + "/in/absolute", guest.Read + "/in/relative", guest.Read + "/in/../beside",
-	}, func(x *visit) error {
-		in, out, beside := s.grantedFolder("in"), s.grantedFolder("out"), s.grantedFolder("beside")
-		x.job.Mounts = []authority.Mount{{Host: in, Guest: "/in"}, {Host: out, Guest: "/out", Writable: true}}
+	}
+	mounts, private := []authority.Mount{{Host: in, Guest: "/in"}, {Host: out, Guest: "/out", Writable: true}}, filepath.Join(in, "private")
+	x := s.visit(steps, func(x *visit) error {
+		x.job.Mounts = mounts
 		return errors.Join(
-			os.MkdirAll(in, 0o700), os.Mkdir(out, 0o700),
-			os.WriteFile(filepath.Join(in, "private"), []byte(s.nonce), 0o600), os.WriteFile(beside, []byte(s.nonce), 0o644),
+			os.MkdirAll(in, 0o700), os.Mkdir(out, 0o700), os.WriteFile(private, []byte(s.nonce), 0o600), os.WriteFile(beside, []byte(s.nonce), 0o644),
 			os.Symlink(beside, filepath.Join(in, "absolute")), os.Symlink("../beside", filepath.Join(in, "relative")),
 		)
+	})
+	if !refusal(x) || x.admissions.Load() > 0 {
+		return x
+	}
+	s.privateRefused = true
+	return s.visit(steps, func(x *visit) error {
+		// Their parent stays private, so no other user of this machine gets in.
+		x.job.Mounts = mounts
+		return errors.Join(os.Chmod(in, 0o777), os.Chmod(out, 0o777), os.Chmod(private, 0o666))
 	})
 }
 
@@ -64,7 +76,9 @@ func unlessRefused(v *verdict, x *visit, names ...string) *visit {
 // mounted makes sure that a backend which runs nothing is not taken to refuse a grant.
 func (s *backendSuite) mounted(v *verdict) *visit {
 	x := s.granted()
-	v.ran(s.survey())
+	if v.ran(s.survey()); s.privateRefused {
+		v.notef("with a folder that is open to all users, as a private one is refused")
+	}
 	return unlessRefused(v, x, "mount", strings.ToLower(s.grantedFolder("")))
 }
 

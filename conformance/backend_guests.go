@@ -28,6 +28,8 @@ type guests struct {
 	listener string
 	// survivors are the survey's processes that were there when Run returned.
 	survivors int
+	// privateRefused is set if the backend would not mount a private folder.
+	privateRefused bool
 }
 
 func (s *backendSuite) planGuests() {

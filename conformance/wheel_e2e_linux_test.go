@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/capbroker/capbroker/binders/pypi"
 	"github.com/capbroker/capbroker/conformance"
@@ -28,7 +29,7 @@ def greet(name): return {"hello": name, "from": ` + version + `}`}}
 	subject := pypi.New(pypi.Options{Indexes: []string{strings.Replace(index.URL, "://", "://reader:"+password+"@", 1)}})
 	conformance.RunBinder(t.Context(), subject, conformance.BinderOptions{
 		Locator: "pypi:greeter", Symbol: "greet", Input: []byte(`["Ada"]`), Output: `{"from": 1, "hello": "Ada"}`,
-		Other: "pypi:helper", Missing: "pypi:absent", Secrets: []string{password},
+		Other: "pypi:helper", Missing: "pypi:absent", Secrets: []string{password}, Timeout: 5 * time.Minute,
 		Move: func() error { index.Add(release("2")); return nil },
 		Ran:  func() bool { _, err := os.Stat(trace); return err == nil },
 	}).Test(t)
