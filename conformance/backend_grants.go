@@ -36,6 +36,9 @@ func (s *backendSuite) grantedFolder(name string) string {
 // runGranted tries folders that are their owner's alone, and if those are refused,
 // open ones: a backend that cannot map users must still be held to what it does mount.
 func (s *backendSuite) runGranted() *visit {
+	if err := s.prepared(); err != nil {
+		return &visit{unprepared: err}
+	}
 	in, out, beside := s.grantedFolder("in"), s.grantedFolder("out"), s.grantedFolder("beside")
 	steps := []string{
 		guest.Read + "/in/private", guest.Write + "/in/new", guest.Write + "/in/private", guest.Write + "/out/new",
