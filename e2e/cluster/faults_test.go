@@ -13,7 +13,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/imagetest"
+	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/isolation/kubernetes"
 	"github.com/capbroker/capbroker/receipts"
 )
@@ -87,6 +90,23 @@ func TestDisruptionsGetTheirStates(t *testing.T) {
 			equal(t, "what is left", guest.pods(), "")
 		})
 	}
+}
+
+func TestPodThatIsLostWhileItWaitsIsReplaced(t *testing.T) {
+	u := newTenant(t)
+	backend, lost, first := u.backend(), make(chan struct{}), ""
+	defer backend.Close()
+	result, err := backend.Run(t.Context(), &isolation.Job{
+		Argv: []string{"/absent"}, Limits: authority.Limits{}.WithDefaults(), Lost: func() { close(lost) },
+		Admit: func() error {
+			first = u.pods()
+			u.kubectl("delete", "pod", first)
+			<-lost
+			return nil
+		},
+	})
+	equal(t, "a pod looked for the command", fault.Is(err, fault.NoSuchSymbol), true)
+	equal(t, "it was the first pod", decode[map[string]string](t, result.Upstream)["pod"] == first, false)
 }
 
 func TestFailedPullIsNeverUnknown(t *testing.T) {

@@ -124,6 +124,7 @@ func (u tenant) cap(args ...string) *exec.Cmd {
 	cmd.Env = []string{
 		"PATH=/usr/bin:/bin", "HOME=" + u.home, "CAP_HOME=" + u.home, "KUBECONFIG=" + os.Getenv("KUBECONFIG"),
 		"CAP_TRUSTED_ROOT=" + shareddata.Path(u, "sigstore/trusted_root.json"), "CAP_INSECURE_REGISTRY=" + registryHost,
+		"DOCKER_HOST=unix://" + u.home + "/no-engine",
 		"CAP_ISOLATION=kubernetes", "CAP_KUBE_REGISTRY=" + registryHost + "/cap", "CAP_KUBE_NAMESPACE=" + u.namespace,
 	}
 	return cmd

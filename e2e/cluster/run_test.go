@@ -21,11 +21,15 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-func TestConformance(t *testing.T) {
-	u := newTenant(t)
-	backend := kubernetes.New(kubernetes.Options{
+func (u tenant) backend() *kubernetes.Backend {
+	return kubernetes.New(kubernetes.Options{
 		Home: u.home, Registry: registryHost + "/cap", InsecureRegistries: []string{registryHost}, Namespace: u.namespace,
 	})
+}
+
+func TestConformance(t *testing.T) {
+	u := newTenant(t)
+	backend := u.backend()
 	subject := registry.Backend{Name: "kubernetes", Kind: workload.Linux, Backend: backend}
 	conformance.RunBackend(t.Context(), subject, conformance.BackendOptions{Home: u.home}).Test(t)
 	check(t, backend.Close())

@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -72,6 +73,20 @@ func (b *Backend) Situation() string { return fmt.Sprint(b.options, os.Getenv("K
 
 // Run runs one job in a new pod.
 func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result, error) {
+	result, err := b.runPod(ctx, job)
+	// A standby's pod may be taken away while it waits. Nothing has run then, so another will do.
+	if errors.Is(err, container.ErrLost) && errors.Is(err, isolation.ErrNotStarted) {
+		admitted := *job
+		started := false
+		admitted.Lost, admitted.Admit = nil, func() error { started = true; return nil }
+		if result, err = b.runPod(ctx, &admitted); err != nil && !started {
+			err = isolation.NotStarted(err)
+		}
+	}
+	return result, err
+}
+
+func (b *Backend) runPod(ctx context.Context, job *isolation.Job) (isolation.Result, error) {
 	call, err := b.prepare(ctx, job)
 	if err != nil && ctx.Err() != nil {
 		return container.Cancelled(job)

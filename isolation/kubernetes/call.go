@@ -53,7 +53,7 @@ func (c *call) run(ctx context.Context) (isolation.Result, error) {
 	defer c.backstopOnAdmission(watching)()
 
 	result, err := container.Run(ctx, stream, c.job, c.options())
-	if errors.Is(err, container.ErrLost) {
+	if errors.Is(err, container.ErrLost) && !errors.Is(err, isolation.ErrNotStarted) {
 		return c.explainLoss(ctx, result, err, stream.Complaint())
 	}
 	return result, err
@@ -132,9 +132,6 @@ func (c *call) explainLoss(ctx context.Context, result isolation.Result, loss er
 	}
 	if complaint != "" {
 		explained.Message += fmt.Sprintf(" (%q)", complaint)
-	}
-	if errors.Is(loss, isolation.ErrNotStarted) {
-		return result, isolation.NotStarted(explained)
 	}
 	return result, explained
 }
