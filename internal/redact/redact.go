@@ -44,9 +44,10 @@ func forms(value string) []string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)
 	inJSON := quoted.String()[1 : quoted.Len()-len("\"\n")]
+	inGoJSON, _ := json.Marshal(value) // which also escapes <, > and &
 	inPath := strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
 	all := []string{
-		value, strings.ToLower(value), inJSON, asciiOnly(inJSON), strings.ReplaceAll(inJSON, "/", `\/`),
+		value, strings.ToLower(value), inJSON, asciiOnly(inJSON), strings.ReplaceAll(inJSON, "/", `\/`), string(inGoJSON[1 : len(inGoJSON)-1]),
 		url.QueryEscape(value), inPath, strings.ReplaceAll(inPath, "%2F", "/"),
 	}
 

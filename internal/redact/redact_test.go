@@ -15,6 +15,7 @@ func TestSpellings(t *testing.T) {
 		"a " + value + value + " b":          "a ## b",
 		`{"k": "pä ss/\"word\"&1"}`:          `{"k": "#"}`,
 		`{"k": "p\u00e4 ss/\"word\"&1"}`:     `{"k": "#"}`,
+		`{"k": "pä ss/\"word\"\u00261"}`:     `{"k": "#"}`,
 		"?k=p%C3%A4+ss%2F%22word%22%261&x":   "?k=#&x",
 		"?k=p%C3%A4%20ss%2F%22word%22%261&x": "?k=#&x",
 		"pä ss":                              "pä ss",
