@@ -49,7 +49,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, scheme string, t
 	r = r.Clone(r.Context())
 	r.URL.Scheme, r.URL.Host = scheme, to.String()
 	sent := substitute(r, secrets)
-	if len(sent) > 0 && scheme != "https" && !isLoopback(to.Host) {
+	if len(sent) > 0 && scheme != "https" && !p.staysLocal(to) {
 		p.reject(w, to.String(), refusal(inTheClear))
 		return
 	}

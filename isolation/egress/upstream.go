@@ -29,6 +29,12 @@ func (p *Proxy) upstreamFor(to authority.Destination) (*url.URL, error) {
 	return p.upstream(&http.Request{URL: target})
 }
 
+// staysLocal reports whether bytes for a destination cross no network.
+func (p *Proxy) staysLocal(to authority.Destination) bool {
+	via, err := p.upstreamFor(to)
+	return isLoopback(to.Host) && err == nil && (via == nil || isLoopback(via.Hostname()))
+}
+
 // dialThrough opens a tunnel. The upstream proxy resolves the name, so which
 // addresses may be reached is its to decide.
 func dialThrough(ctx context.Context, proxy *url.URL, to authority.Destination) (net.Conn, error) {

@@ -55,3 +55,15 @@ func TestAnUpstreamProxyCarriesOnlyWhatIsGranted(t *testing.T) {
 		}
 	}
 }
+
+func TestLoopbackBeyondAnotherMachinesProxyIsNotLocal(t *testing.T) {
+	for via, want := range map[string]bool{"": true, "127.0.0.1:3128": true, "proxy.test:3128": false} {
+		p := new(Proxy)
+		if via != "" {
+			p.upstream = http.ProxyURL(&url.URL{Scheme: "http", Host: via})
+		}
+		if p.staysLocal(authority.Destination{Host: "localhost", Port: 80}) != want || p.staysLocal(authority.Destination{Host: "registry.test", Port: 80}) {
+			t.Errorf("through %q, want %t for loopback alone", via, want)
+		}
+	}
+}
