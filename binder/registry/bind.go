@@ -33,7 +33,7 @@ func (r *Registry) Mine(ctx context.Context, target Target) (*binder.Binding, []
 	if err != nil {
 		return nil, nil, err
 	}
-	miner, ok := b.(binder.Miner)
+	miner, ok := minerOf(b)
 	if !ok {
 		return nil, nil, fault.New(fault.Unsupported, "%s artifacts have no symbols to list", b.Info().Substrate).
 			WithHint("`cap inspect` shows what would run")

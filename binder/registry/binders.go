@@ -43,6 +43,24 @@ func (r *Registry) allBinders() ([]binder.MetabolicBinder, error) {
 	return slices.Concat(r.config.Binders, registered), err
 }
 
+// minerOf asks a registered binder, as each has the method whether or not its program does.
+func minerOf(b binder.MetabolicBinder) (binder.Miner, bool) {
+	if registered, ok := b.(interface{ Mines() bool }); ok && !registered.Mines() {
+		return nil, false
+	}
+	miner, ok := b.(binder.Miner)
+	return miner, ok
+}
+
+// symbolsHint says how to learn what a locator offers.
+func (r *Registry) symbolsHint(locator string) string {
+	b, _ := r.binderFor(locator)
+	if _, mines := minerOf(b); mines {
+		return "`cap mine` lists what can be called, with signatures"
+	}
+	return "its own documents say what it takes; `cap inspect` shows what would run"
+}
+
 // trusts reports whether the operator's policy believes a binder's claims of complete authority.
 func (r *Registry) trusts(b binder.MetabolicBinder) bool {
 	pinned, ok := b.(binder.Pinned)

@@ -122,7 +122,7 @@ func (a *attempt) raised(exception *workload.Exception) {
 	a.fail(receipts.Failed, failure(exception.Kind, "the call failed with %s", clip(exception.Type)))
 	a.Exception, a.Err.Message = exception, fmt.Sprintf("%s: %s", exception.Type, exception.Message)
 	if exception.Kind == workload.NoSuchSymbol || exception.Kind == workload.BadInput {
-		a.Err.Hint = "`cap mine` lists what can be called, with signatures"
+		a.Err.Hint = a.registry.symbolsHint(a.Receipt.Locator)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/binderwire"
@@ -118,15 +119,23 @@ func (b *Binder) Bind(ctx context.Context, req binder.Request, host binder.Host)
 	if err := s.check(binding); err != nil {
 		return nil, brokenBy(b.Info().ID, err)
 	}
+	if binding.Workload.Image != "" && req.Runtime != b.registration.Runtime && !binding.Authority.IsOpaque() {
+		// Policy may trust the binder, which knows nothing of this image.
+		binding.Authority.Complete, binding.Authority.Effects = false, append(binding.Authority.Effects, authority.Opaque)
+		binding.Evidence = append(binding.Evidence, "the binder claimed complete authority, on a runtime that the caller chose")
+	}
 	own := workload.Material{Role: workload.Support, PURL: ownPURL + b.Info().ID + "@" + b.Digest().String(), Digest: b.Digest()}
 	binding.Materials = append(binding.Materials, own)
 	binding.Evidence = append(binding.Evidence, fmt.Sprintf("bound by %s (%s), which reached %s", b.Info().ID, b.Digest(), reached(exit)))
 	return binding, nil
 }
 
+// Mines reports whether the program said that it lists symbols.
+func (b *Binder) Mines() bool { return b.registration.Mines }
+
 // Mine gives the program no network.
 func (b *Binder) Mine(ctx context.Context, binding *binder.Binding, host binder.Host) (candidates []binder.Candidate, err error) {
-	if !b.registration.Mines {
+	if !b.Mines() {
 		return nil, fault.New(fault.Unsupported, "the binder %s lists no symbols", b.Info().ID).WithHint("`cap inspect` shows what would run")
 	}
 	s := &session{Binder: b, host: host, image: binding.Workload.Image}

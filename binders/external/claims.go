@@ -1,8 +1,10 @@
 package external
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -25,8 +27,9 @@ func (s *session) check(b *binder.Binding) error {
 	case len(b.Evidence) == 0:
 		// The broker's own line must not stand in for it.
 		return errors.New("evidence is missing")
-	case len(b.Materials) > mostMaterials:
-		return fmt.Errorf("it lists over %d materials", mostMaterials)
+	}
+	if err := checkSize(b); err != nil {
+		return err
 	}
 	for _, m := range b.Materials {
 		if err := s.checkMaterial(m); err != nil {
@@ -41,6 +44,28 @@ func (s *session) check(b *binder.Binding) error {
 	return s.checkWorkload(b.Workload, !s.req.Describe)
 }
 
+// checkSize bounds the broker's own work, which no timeout covers, and leaves room in a receipt.
+func checkSize(b *binder.Binding) error {
+	recorded, err := json.Marshal([]any{b.ImmutableArtifact, b.Authority, b.Evidence, b.Materials, b.Workload.Symbol})
+	switch {
+	case len(b.Materials) > mostMaterials:
+		return fmt.Errorf("it lists over %d materials", mostMaterials)
+	case len(b.Workload.Layers) > mostLayers:
+		return fmt.Errorf("it lists over %d layers", mostLayers)
+	case len(b.Authority.Effects) > mostEffects:
+		return fmt.Errorf("it lists over %d effects", mostEffects)
+	case len(recorded) > mostRecordedBytes:
+		return fmt.Errorf("its materials, evidence and authority come to over %d MiB", mostRecordedBytes>>20)
+	}
+	return err
+}
+
+// namesABinder goes by what a reader of the package URL would decode.
+func namesABinder(purl string) bool {
+	decoded, err := url.PathUnescape(purl)
+	return err != nil || strings.Contains(strings.ToLower(decoded), "cap-binder")
+}
+
 func (s *session) ownsPURL(purl string) bool {
 	return slices.ContainsFunc(names(s.Info()), func(name string) bool { return strings.HasPrefix(purl, "pkg:"+name+"/") })
 }
@@ -52,7 +77,7 @@ func (s *session) checkMaterial(m workload.Material) error {
 	case slices.Contains(s.runtime, m):
 	case m.Role == workload.Runtime:
 		return fmt.Errorf("the runtime %.200q is not as the broker's bind gave it", m.PURL)
-	case m.Role == workload.Support && strings.HasPrefix(m.PURL, "pkg:generic/") && !strings.Contains(m.PURL, "cap-binder"):
+	case m.Role == workload.Support && strings.HasPrefix(m.PURL, "pkg:generic/") && !namesABinder(m.PURL):
 	case !s.ownsPURL(m.PURL):
 		return fmt.Errorf("the %.20s %.200q is not a package URL of its own, such as pkg:%s/NAME@VERSION", m.Role, m.PURL, s.Info().Scheme)
 	}

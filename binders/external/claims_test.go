@@ -48,6 +48,14 @@ func TestWhatABinderCannotClaim(t *testing.T) {
 		"pkg:pypi/requests":        func(b *binder.Binding) { b.Materials[0].PURL = "pkg:pypi/requests@1" },
 		"pkg:generic/cpython":      also(workload.Runtime, "pkg:generic/cpython@3"),
 		"pkg:generic/cap-binder":   also(workload.Support, "pkg:generic/cap-binder/other/one@1"),
+		"Cap%2Dbinder":             also(workload.Support, "pkg:generic/Cap%2Dbinder/other/one@1"),
+		"over 2000 layers":         func(b *binder.Binding) { b.Workload.Layers = slices.Repeat(b.Workload.Layers, 2001) },
+		"over 1000 effects": func(b *binder.Binding) {
+			for i := range 1000 {
+				b.Authority.Effects = append(b.Authority.Effects, authority.Effect(fmt.Sprint("custom:toy.e", i)))
+			}
+		},
+		"over 4 MiB": func(b *binder.Binding) { b.Evidence = []string{strings.Repeat("<", 1<<20)} },
 		"\"builtin\"": func(b *binder.Binding) {
 			b.Workload = workload.Workload{Kind: workload.Builtin, Convention: workload.Call, Module: b.Materials[0].Digest}
 		},
@@ -198,4 +206,28 @@ func TestAnImageRuntimeIsTheOperatorsPinnedAndUnderPolicy(t *testing.T) {
 	role = workload.Support
 	_, err = s.Bind(t.Context(), binder.Request{Locator: "toy:y"})
 	refused(t, err, fault.InvalidBinding, "in the role of runtime")
+}
+
+func TestTrustDoesNotCoverARuntimeThatTheCallerChose(t *testing.T) {
+	registry := imagetest.NewRegistry(t)
+	push := func(name string) string {
+		return "oci:" + registry.Push(t, name+":1", imagetest.Image(ocispec.ImageConfig{}, imagetest.Layer(imagetest.File("name", name))))
+	}
+	s := newStage(t, rig.TempDir(t), puppet(func(ctx context.Context, req binder.Request, host binder.Host) (*binder.Binding, error) {
+		base, err := host.Bind(ctx, binder.Request{Locator: req.Runtime})
+		if err != nil {
+			return nil, err
+		}
+		b, err := honest(ctx, req, host)
+		base.Materials[0].Role = workload.Runtime
+		b.Authority, b.Workload.Image, b.Materials = authority.Authority{Complete: true}, base.Workload.Image, append(b.Materials, base.Materials...)
+		return b, err
+	}), external.Program{Runtime: push("registered")}, oci.New(oci.Options{}))
+	setPolicy(t, s, fmt.Sprintf(`permit (principal, action == Action::"trust", resource == Binder::%q);`, s.binder.Digest()))
+	if got := s.bind(t, toy).Authority; got.IsOpaque() {
+		t.Errorf("on its own runtime: %+v", got)
+	}
+	if got := s.bind(t, binder.Request{Locator: "toy:x", Runtime: push("chosen")}).Authority; !got.IsOpaque() {
+		t.Errorf("on the caller's: %+v", got)
+	}
 }

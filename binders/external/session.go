@@ -24,6 +24,10 @@ const (
 	mostCalls     = 100_000
 	mostBytes     = 4 << 30
 	mostMaterials = 10_000
+	mostLayers    = 2000
+	mostEffects   = 1000
+	// mostRecordedBytes bounds the parts of a binding that each of its receipts repeats.
+	mostRecordedBytes = 4 << 20
 )
 
 // session is one start of the program.

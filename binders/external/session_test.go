@@ -169,5 +169,5 @@ func TestMiningAndAttestationsCrossTheProtocol(t *testing.T) {
 		}
 	}
 	_, _, err = plainStage(t, honest).Mine(t.Context(), toy)
-	refused(t, err, fault.Unsupported, "lists no symbols")
+	refused(t, err, fault.Unsupported, "no symbols to list")
 }
