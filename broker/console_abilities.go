@@ -35,6 +35,9 @@ func (b *Broker) Install(ctx context.Context, target Target, shown digest.Digest
 	case entry.Fingerprint() != shown:
 		return nil, fault.New(fault.Conflict, "the contract of %s has changed since it was shown", entry.ID).WithHint("read it again")
 	}
+	if err := b.registry.MayInstall(cmp.Or(target.Actor, b.actor), entry.ID, entry.Source.Location); err != nil {
+		return nil, err
+	}
 	// This refuses a server's contract that names a file, which the user's index could.
 	if _, err := b.resolveAbility(ctx, &target, &entry); err != nil {
 		return nil, err

@@ -120,7 +120,16 @@ func (r *Registry) scheme(locator string) string {
 }
 
 // MayAudit fails unless policy lets an actor read the log.
-func (r *Registry) MayAudit(actor string) error {
+func (r *Registry) MayAudit(actor string) error { return r.may(actor, (*policy.Policy).Audit) }
+
+// MayInstall fails unless policy lets an actor install an ability from that index.
+func (r *Registry) MayInstall(actor, id, index string) error {
+	return r.may(actor, func(rules *policy.Policy, asker policy.Actor) (policy.Decision, error) {
+		return rules.Install(asker, id, index)
+	})
+}
+
+func (r *Registry) may(actor string, ask func(*policy.Policy, policy.Actor) (policy.Decision, error)) error {
 	rules, err := r.Policy()
 	if err != nil {
 		return err
@@ -129,7 +138,7 @@ func (r *Registry) MayAudit(actor string) error {
 	if err != nil {
 		return err
 	}
-	decision, err := rules.Audit(asker)
+	decision, err := ask(rules, asker)
 	return cmp.Or(err, decision.Err())
 }
 

@@ -1,12 +1,16 @@
 // The policy in force when cap's home has no policy.cedar.
 
 @id("local-user")
-permit (principal, action in [Action::"bind", Action::"approve", Action::"audit"], resource)
+permit (principal, action in [Action::"bind", Action::"approve", Action::"audit", Action::"install"], resource)
 when { principal.local };
 
 @id("approver-tokens")
 permit (principal, action == Action::"approve", resource)
 when { context.role == "approver" && principal != context.requester };
+
+@id("approvers-install")
+permit (principal, action == Action::"install", resource)
+when { context.role == "approver" };
 
 @id("auditor-tokens")
 permit (principal, action == Action::"audit", resource)

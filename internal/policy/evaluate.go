@@ -98,6 +98,11 @@ func (r *rules) audit(actor Actor) Decision {
 	return Decision{r.ask(actor, "audit", log, map[string]any{"role": actor.Role}).finding("audit", log)}
 }
 
+func (r *rules) install(actor Actor, id, index string) Decision {
+	about := resource{kind: "Ability", id: id, what: "installing " + id, attributes: map[string]any{"name": id, "index": index}}
+	return Decision{r.ask(actor, "install", about, map[string]any{"role": actor.Role}).finding("install", about)}
+}
+
 // trust goes by the digest alone, since a binder chooses its own id and scheme.
 func (r *rules) trust(operator Actor, program digest.Digest) Decision {
 	about := resource{kind: "Binder", id: program.String(), what: "trusting the binder " + program.String(), naming: []string{}, unnamed: floorUnnamed}

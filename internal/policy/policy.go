@@ -61,6 +61,11 @@ func (p *Policy) Audit(actor Actor) (Decision, error) {
 	return remembered(p, func(r *rules) Decision { return r.audit(actor) }, "audit", actor)
 }
 
+// Install says whether an actor may copy an ability from a configured index into the home's own.
+func (p *Policy) Install(actor Actor, id, index string) (Decision, error) {
+	return remembered(p, func(r *rules) Decision { return r.install(actor, id, index) }, "install", actor, id, index)
+}
+
 // Trust says whether the binder with this program is believed when it claims complete authority.
 func (p *Policy) Trust(operator Actor, program digest.Digest) (Decision, error) {
 	return remembered(p, func(r *rules) Decision { return r.trust(operator, program) }, "trust", operator, program)

@@ -45,7 +45,7 @@ func call(opaque bool, grants authority.Grants, signers ...observe.Signer) Call 
 		Materials: []workload.Material{{Role: workload.Artifact, PURL: "pkg:pypi/y@1", Digest: artifact}},
 	}
 	if signers != nil {
-		c.Provenance = []observe.Provenance{{Digest: artifact, Status: observe.Verified, Signers: signers}}
+		c.Provenance = []observe.Provenance{{PURL: c.Materials[0].PURL, Digest: artifact, Status: observe.Verified, Signers: signers}}
 	}
 	return c
 }

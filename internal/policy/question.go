@@ -20,7 +20,7 @@ type Actor struct {
 	Name string
 	// Local is true for the user who owns cap's home.
 	Local bool
-	// Role is that of the name's active token, if any. Only approve and audit rules see it.
+	// Role is that of the name's active token, if any. Only approve, audit and install rules see it.
 	Role string `json:",omitempty"`
 }
 
@@ -145,9 +145,10 @@ func (c Call) grants() (all []resource) {
 	return all
 }
 
-func (c Call) provenanceOf(d digest.Digest) observe.Provenance {
+// provenanceOf needs the name too, or a binder could sign for a runtime by listing its digest.
+func (c Call) provenanceOf(m workload.Material) observe.Provenance {
 	for _, p := range c.Provenance {
-		if p.Digest == d {
+		if p.Digest == m.Digest && p.PURL == m.PURL {
 			return p
 		}
 	}
@@ -166,7 +167,7 @@ func (c Call) packages() (all [][]resource) {
 			// A rule about the wheel requests must not cover another registry's package of that name.
 			name = purl.Type + ":" + strings.TrimPrefix(purl.Namespace+"/"+purl.Name, "/")
 		}
-		found := c.provenanceOf(m.Digest)
+		found := c.provenanceOf(m)
 		signers := found.Signers
 		if len(signers) == 0 {
 			signers = []observe.Signer{{}}
@@ -189,11 +190,15 @@ func (c Call) record() cedar.Value {
 	for i, effect := range c.Effects {
 		effects[i] = cedar.String(effect)
 	}
+	var artifact workload.Material
+	if i := slices.IndexFunc(c.Materials, func(m workload.Material) bool { return m.Role == workload.Artifact }); i >= 0 {
+		artifact = c.Materials[i]
+	}
 	facts := map[string]any{
 		"locator": c.Locator, "symbol": c.Symbol, "digest": c.Digest.String(), "bindingDigest": c.BindingDigest.String(),
 		"substrate": c.Substrate, "source": c.Source.attributes(),
 		"effects": cedar.NewSet(effects...), "opaque": c.Opaque, "granted": !c.Grants.Empty(),
-		"provenance": string(c.provenanceOf(c.Digest).Status),
+		"provenance": string(c.provenanceOf(artifact).Status),
 		"limits": map[string]any{
 			"timeoutMs": c.Limits.TimeoutMillis, "memoryBytes": c.Limits.MemoryBytes, "pids": c.Limits.Pids, "milliCpus": int64(c.Limits.CPUs * 1000),
 		},

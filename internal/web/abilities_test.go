@@ -100,3 +100,13 @@ func TestInstallingHoldsAnIDAtWhatWasShown(t *testing.T) {
 		t.Errorf("it ran %+v", result.Receipt.Ability)
 	}
 }
+
+func TestPolicyDecidesWhoInstalls(t *testing.T) {
+	p := publish(t)
+	s := p.site(t)
+	kim := s.as("kim", "approver")
+	s.setRules(`forbid (principal, action == Action::"install", resource) when { resource.name like "team/*" && resource.index like "*/index.json" };`)
+	if kim.post(403, "abilities/install", kim.installForm()).has("policy denies installing team/tally"); p.asked.Load() != 0 {
+		t.Error("the module was fetched")
+	}
+}
