@@ -95,12 +95,28 @@ func encodeLine(value any) ([]byte, error) {
 	return line.Bytes(), err
 }
 
+// readEnvelope takes each member once, by its exact name, and no other. With
+// json.Unmarshal, one file could show this reader one payload and jq another.
+func readEnvelope(saved []byte) (sealed envelope, ok bool) {
+	unread := map[json.Token]any{"payload": &sealed.Payload, "payloadType": &sealed.PayloadType, "signatures": &sealed.Signatures}
+	decoder := json.NewDecoder(bytes.NewReader(saved))
+	if start, _ := decoder.Token(); start != json.Delim('{') || !json.Valid(saved) {
+		return sealed, false
+	}
+	for decoder.More() {
+		name, _ := decoder.Token()
+		if into := unread[name]; into == nil || decoder.Decode(into) != nil {
+			return sealed, false
+		}
+		delete(unread, name)
+	}
+	return sealed, sealed.PayloadType == statementPayloadType
+}
+
 func verifyAttestation(saved []byte, trust Trust) (Report, error) {
-	var (
-		sealed  envelope
-		claimed statement
-	)
-	if err := json.Unmarshal(saved, &sealed); err != nil || sealed.PayloadType != statementPayloadType {
+	var claimed statement
+	sealed, ok := readEnvelope(saved)
+	if !ok {
 		return Report{}, fault.New(fault.Integrity, "it is not a bundle or an attestation, or is a damaged one").
 			WithHint("`cap receipts export` makes those; its NDJSON and CSV carry no proof")
 	}

@@ -30,6 +30,15 @@ func TestAnEditedAttestationFails(t *testing.T) {
 	}
 }
 
+// Other readers match names exactly, and some take the first of two.
+func TestAnAttestationHasOnePayload(t *testing.T) {
+	h := rotated()
+	rest := bytes.TrimPrefix(h.attest(5), []byte(`{"payload":`))
+	for _, start := range []string{`{"payload":"Zm9yZ2Vk","Payload":`, `{"payload":"Zm9yZ2Vk","p\u0061yload":`, `{"receipt":{"state":"completed"},"payload":`} {
+		wantFault(t, check(append([]byte(start), rest...), trusting(h.keys[0])), fault.Integrity, "damaged")
+	}
+}
+
 // In each of these, the envelope's signature is good.
 func TestAnAttestationMustProveWhatItSays(t *testing.T) {
 	h := rotated()

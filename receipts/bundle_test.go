@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/capbroker/capbroker/fault"
@@ -57,6 +58,22 @@ func TestARetiredKeySignsNoLaterHistory(t *testing.T) {
 		"record 2 of the receipt log is bad: it names another key": {newHistory(9).add(1, "x").rotate(2).signWith(9).rotate(8), keys[1:2]},
 	} {
 		wantFault(t, check(c.forged.bundle(), trusting(c.trusted...)), fault.Integrity, text)
+	}
+}
+
+func TestAKeyThatNamesNoLogIsOfEveryLog(t *testing.T) {
+	keys := rotated().keys
+	named := trusting(keys[:2]...).Keys
+	nameless := []Key{{public: named[0].public}, {public: named[1].public}}
+	// A thief can also give its log another name, which only a key with a name would show.
+	secret, key, _ := note.GenerateKey(rand.NewChaCha8([32]byte{1}), "renamed")
+	forks := []*history{newHistory(1).add(4, "x"), (&history{signer: must(note.NewSigner(secret)), keys: []string{key}}).add(4, "x")}
+	for _, given := range [][]Key{nameless, {nameless[0], named[1]}, {named[0], nameless[1]}} {
+		must(0, check(rotated().bundle(), Trust{Keys: given}))
+		for _, fork := range forks {
+			wantFault(t, check(fork.bundle(), Trust{Keys: given}), fault.Integrity, "trusted key")
+			wantFault(t, check(fork.attest(0), Trust{Keys: given}), fault.Integrity, "trusted key")
+		}
 	}
 }
 
@@ -150,14 +167,22 @@ func TestWhatIsNotTamperingIsNotCalledSo(t *testing.T) {
 	wantFault(t, check([]byte(`{"bundle":2,"keys":7}`), Trust{}), fault.Unsupported, "format 2")
 }
 
+// FuzzVerify edits genuine exports. Given whole ones, the fuzzer spends its time minimizing them.
 func FuzzVerify(f *testing.F) {
 	h := newHistory(1).add(1, "a").rotate(2)
-	f.Add(h.bundle())
-	f.Add(h.attest(0))
-	f.Fuzz(func(t *testing.T, exported []byte) {
-		report, err := Verify(bytes.NewReader(exported), trusting(h.keys[0]))
-		if err == nil && report.Checkpoint != h.head().Checkpoint {
-			t.Errorf("accepted %+v", report)
+	exports, trust, checkpoint := map[bool][]byte{false: h.bundle(), true: h.attest(0)}, trusting(h.keys[0]), h.head().Checkpoint
+	f.Add(false, uint16(0), uint16(0), []byte("\ufeff"))
+	f.Add(true, uint16(1), uint16(0), []byte(`"payload":"",`))
+	f.Fuzz(func(t *testing.T, attestation bool, at, cut uint16, insert []byte) {
+		genuine := exports[attestation]
+		from := int(at) % len(genuine)
+		edited := slices.Concat(genuine[:from], insert, genuine[min(from+int(cut), len(genuine)):])
+		report, err := Verify(bytes.NewReader(edited), trust)
+		if err != nil {
+			return
+		}
+		if report.Checkpoint != checkpoint || !attestation && !bytes.Equal(bytes.Join(bytes.Fields(bytes.TrimPrefix(edited, []byte("\ufeff"))), nil), bytes.Join(bytes.Fields(genuine), nil)) {
+			t.Errorf("accepted %q as %+v", edited, report)
 		}
 	})
 }

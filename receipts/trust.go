@@ -13,7 +13,8 @@ import (
 // in the thing that it verifies. It may cover several logs.
 type Trust struct {
 	// Keys must hold one of the log's keys, from any time. If it holds several
-	// that name the log, the log must have had them all.
+	// that name the log, the log must have had them all. If one names no log, as
+	// PEM does not, they are all taken to be of one.
 	Keys []Key
 	// Checkpoints were kept elsewhere. The log must extend each that names it.
 	Checkpoints []Checkpoint
@@ -22,11 +23,18 @@ type Trust struct {
 // anchor returns the newest of a log's keys that is trusted.
 func (t Trust) anchor(keys succession) (Key, error) {
 	log := keys.current().log()
+	// With a key that names no log, a forger chooses the name.
+	nameless := len(t.Keys) > 1 && slices.ContainsFunc(t.Keys, func(given Key) bool { return given.log() == "" })
 	for _, given := range t.Keys {
 		// Otherwise a thief of the older key could cut the newer one out of history.
-		if given.log() == log && !slices.ContainsFunc(keys, given.admits) {
+		switch {
+		case slices.ContainsFunc(keys, given.admits):
+		case given.log() == log:
 			return Key{}, fault.New(fault.Integrity, "the history ends under the key %s, and never reaches the trusted key %s", keys.current().id(), given.id()).
 				WithHint("it was exported before that key came into use, or forged with a retired key; export it again, or give only the key of its time")
+		case nameless:
+			return Key{}, fault.New(fault.Integrity, "the history ends under the key %s, and has not had every trusted key", keys.current().id()).
+				WithHint("it is older than one of them, or forged with a retired one; PEM names no log, so give the keys of several brokers as `cap receipts key` prints them")
 		}
 	}
 	for _, key := range slices.Backward(keys) {
