@@ -68,10 +68,14 @@ func (b *Broker) recordBinder(action string) func(external.Registration) error {
 		if err != nil {
 			return err
 		}
-		return log.RecordBinderChange(receipts.BinderChange{
+		change := receipts.BinderChange{
 			Action: action, BinderID: r.ID, Scheme: r.Scheme, Digest: r.Digest, Grants: receipts.GrantsOf(r.Grants),
-			Runtime: r.Runtime, Actor: b.actor, At: time.Now().UTC(),
-		})
+			Runtime: r.Runtime, Proxy: r.Proxy, Actor: b.actor, At: time.Now().UTC(),
+		}
+		if r.Roots != "" {
+			change.Roots = digest.FromString(r.Roots)
+		}
+		return log.RecordBinderChange(change)
 	}
 }
 

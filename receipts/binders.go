@@ -20,6 +20,9 @@ type BinderChange struct {
 	Digest  digest.Digest `json:"digest"`
 	Grants  Grants        `json:"grants"`
 	Runtime string        `json:"runtime,omitempty"`
-	Actor   string        `json:"actor"`
-	At      time.Time     `json:"at"`
+	// Proxy and Roots, the digest of further trusted certificates, say who could stand in for its hosts.
+	Proxy string        `json:"proxy,omitempty"`
+	Roots digest.Digest `json:"roots,omitempty"`
+	Actor string        `json:"actor"`
+	At    time.Time     `json:"at"`
 }
