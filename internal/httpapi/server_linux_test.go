@@ -7,7 +7,9 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -228,4 +230,17 @@ func TestTLS(t *testing.T) {
 	s.bot.HTTP = donor.Client()
 	s.raw(200, s.bot, "POST /v1/execute", slugify, "Host: example.com")
 	s.raw(403, s.bot, "POST /v1/execute", slugify, "Host: example.org")
+
+	browser := donor.Client()
+	browser.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	browser.Jar, _ = cookiejar.New(nil)
+	signedIn, err := browser.PostForm(s.ConsoleURL(), url.Values{"token": {s.kim.Token}})
+	s.ok(err)
+	defer signedIn.Body.Close()
+	page, err := browser.Get(s.URL() + signedIn.Header.Get("Location"))
+	s.ok(err)
+	defer page.Body.Close()
+	if cookies := signedIn.Cookies(); len(cookies) != 1 || !cookies[0].Secure || page.StatusCode != http.StatusOK {
+		t.Errorf("the console gave %v, and then %s", cookies, page.Status)
+	}
 }

@@ -23,6 +23,7 @@ func TestAnApprovalRunsOneCall(t *testing.T) {
 		t.Errorf("got %v, %v and %v", other.Error, ran.Error, again.Error)
 	}
 	kim.get(200, "approvals/"+id).has("The approval is spent")
+	kim.post(409, "approvals/"+id+"/refuse", nil).has("has run")
 }
 
 func TestAStandingApprovalCanBeRevoked(t *testing.T) {

@@ -3,6 +3,7 @@ package web
 import (
 	"encoding/json"
 	"fmt"
+	"mime"
 	"net/http"
 
 	"github.com/dustin/go-humanize"
@@ -77,10 +78,26 @@ func (v *visit) bundle() error {
 	if err != nil {
 		return err
 	}
-	v.attach("cap.bundle")
-	if _, err := audit.Log().Export(v.r.Context(), v.w); err != nil {
+	file := &download{visit: v, name: "cap.bundle"}
+	if _, err = audit.Log().Export(v.r.Context(), file); err != nil && file.begun {
 		v.log.Error("cannot export the log", "error", err)
 		panic(http.ErrAbortHandler) // so that the browser does not keep a part as the whole
 	}
-	return nil
+	return err
+}
+
+// download makes the response a file at its first byte, so that an earlier failure is a page.
+type download struct {
+	*visit
+	name  string
+	begun bool
+}
+
+func (d *download) Write(p []byte) (int, error) {
+	if !d.begun {
+		d.w.Header().Set("Content-Type", "application/octet-stream")
+		d.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": d.name}))
+	}
+	d.begun = true
+	return d.w.Write(p)
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"encoding/json"
-	"mime"
 	"slices"
 
 	"github.com/capbroker/capbroker/broker/ops"
@@ -82,14 +81,9 @@ func (v *visit) attestation() error {
 	if err != nil {
 		return err
 	}
-	v.attach(entry.Receipt.ID + ".intoto.json")
-	_, _ = v.w.Write(attestation) // the peer has gone
+	file := &download{visit: v, name: entry.Receipt.ID + ".intoto.json"}
+	_, _ = file.Write(attestation) // the peer has gone
 	return nil
-}
-
-func (v *visit) attach(name string) {
-	v.w.Header().Set("Content-Type", "application/octet-stream")
-	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 }
 
 func (v *visit) reconcile() error {

@@ -52,7 +52,7 @@ func (l *Ledger) approvalOf(in querier, call *receipts.Receipt) (best *Approval,
 	return best, nil
 }
 
-// Refuse appends a refusal of a call, once. It fails while an approval would let the call run.
+// Refuse appends a refusal of a call, once. It fails if an approval has let the call run, or would.
 func (l *Ledger) Refuse(call *receipts.Receipt, refusal receipts.Refusal) error {
 	return l.writeFacts(func(tx querier, h *head) error {
 		if done, err := hasFact(tx, receipts.KindRefusal, call.ID); done || err != nil {
@@ -62,8 +62,12 @@ func (l *Ledger) Refuse(call *receipts.Receipt, refusal receipts.Refusal) error 
 		if err != nil {
 			return err
 		}
-		if approval != nil && approval.State == Active {
+		switch {
+		case approval == nil:
+		case approval.State == Active:
 			return fault.New(fault.Conflict, "%s has already approved call %s", approval.Approver, call.ID).WithHint("revoke the approval %s first", approval.ID)
+		case approval.State == Spent:
+			return fault.New(fault.Conflict, "%s approved call %s, and it has run", approval.Approver, call.ID).WithHint("a forbid in policy stops the next one")
 		}
 		return l.appendFact(tx, h, receipts.KindRefusal, call.ID, refusal)
 	})
