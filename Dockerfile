@@ -7,6 +7,7 @@
 #     cap run pypi:inflection --symbol camelize --input '["hello_world"]' --approve
 #
 # On a host with AppArmor, add --security-opt apparmor=unconfined.
+# On Kubernetes none of that is needed, since calls run as pods: see deploy/.
 
 ARG GO_IMAGE=golang:1.26
 # Any image with CA roots, useradd and a python3, which becomes the runtime of wheels.

@@ -66,7 +66,7 @@ func disruption(pod *cluster.Pod) *fault.Error {
 	silent := pod.Condition("Ready", "False") != nil && pod.Condition("ContainersReady", "True") != nil && pod.Spec["readinessGates"] == nil
 	switch {
 	case silent, pod.Status.Reason == "NodeLost", target.Reason == "DeletionByPodGC":
-		return fault.New(NodeLost, "the cluster lost contact with the node %v", pod.Spec["nodeName"]).WithHint(hint)
+		return fault.New(NodeLost, "the cluster lost contact with the node %q", pod.Spec["nodeName"]).WithHint(hint)
 	// A target may yet be spared.
 	case target.Reason != "" && (deleted || pod.Over()):
 		return fault.New(Evicted, "the pod was evicted: %s", words(*target)).WithHint(hint)
