@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e]
+  build-tags: [e2e, cluster]
 linters:
   default: standard
   enable: [bodyclose, errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam, usetesting]

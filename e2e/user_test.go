@@ -35,7 +35,7 @@ func newUser(t *testing.T, account string, env ...string) *user {
 	check(t, err)
 	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	u := &user{t: t, account: account, dir: dir, home: filepath.Join(dir, "cap-home")}
-	u.env = append([]string{"PATH=/usr/bin:/bin", "HOME=" + dir, "CAP_HOME=" + u.home, localTrust(t)}, env...)
+	u.env = append([]string{"PATH=/usr/bin:/bin", "HOME=" + dir, "CAP_HOME=" + u.home, localTrust(t), "DOCKER_HOST=unix://" + dir + "/absent.sock"}, env...)
 	tool(t, "chown", account+":", dir)
 	return u
 }
