@@ -45,6 +45,9 @@ type Call struct {
 	// A nil Stdin is empty, and nil outputs are discarded.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+
+	// held is set by Hold: Grants name the very files that were authorized.
+	held bool
 }
 
 // Contract holds a call to what an index said. It can only refuse.

@@ -127,20 +127,27 @@ func (r *Registry) Authorize(ctx context.Context, p *Plan, approver Approver, pa
 // same files, wherever its paths lead by now.
 func (r *Registry) Hold(p *Plan, call Call) (Call, error) {
 	now, _ := resolveGrants(call.Grants, p.Binding.Workload.Kind, r.config.Home)
-	then, reached := hostPaths(p.Grants), hostPaths(now)
-	if len(then) != len(reached) {
-		return call, fault.New(fault.PolicyDenied, "its grants are not those that were authorized")
+	if err := checkUnmoved(p.Grants, now); err != nil {
+		return call, err
 	}
-	for i := range then {
-		if then[i] != reached[i] {
-			return call, Moved(then[i], reached[i])
-		}
-	}
-	call.Grants.Mounts, call.Grants.Secrets = now.Mounts, now.Secrets
+	call.Grants.Mounts, call.Grants.Secrets, call.held = now.Mounts, now.Secrets, true
 	if call.Refresh = false; p.Binding.Workload.Kind != workload.Builtin {
 		call.Pins, call.Locked = Pins(p.Binding), true
 	}
 	return call, nil
+}
+
+func checkUnmoved(authorized, now authority.Grants) error {
+	then, reached := hostPaths(authorized), hostPaths(now)
+	if len(then) != len(reached) {
+		return fault.New(fault.PolicyDenied, "its grants are not those that were authorized")
+	}
+	for i := range then {
+		if then[i] != reached[i] {
+			return Moved(then[i], reached[i])
+		}
+	}
+	return nil
 }
 
 func hostPaths(grants authority.Grants) (paths []string) {

@@ -33,11 +33,8 @@ func (l launcher) Launch(ctx context.Context, process binder.Process, stdin io.R
 	if err != nil {
 		return exit, err
 	}
-	registered := hostPaths(process.Grants)
-	for i, now := range hostPaths(grants) {
-		if now != registered[i] {
-			return exit, fault.From(Moved(registered[i], now)).WithHint("if that is meant, add the binder again")
-		}
+	if err := checkUnmoved(process.Grants, grants); err != nil {
+		return exit, fault.From(err).WithHint("if that is meant, add the binder again")
 	}
 	way := egress.Config{MoreRoots: []byte(process.Roots), Upstream: http.ProxyFromEnvironment}
 	if process.Proxy != "" {

@@ -122,6 +122,9 @@ func (r *Registry) plan(ctx context.Context, call Call) (*Plan, error) {
 	}
 	var grantErrs []error
 	p.Grants, grantErrs = resolveGrants(call.Grants, w.Kind, r.config.Home)
+	if call.held {
+		grantErrs = append(grantErrs, checkUnmoved(call.Grants, p.Grants))
+	}
 	p.Isolation, p.Argv, p.Effects = p.backend.Name, argv(w, call.Args), effects(p.Binding.Authority, p.Grants)
 
 	if len(p.Argv) == 0 && w.Kind == workload.Linux {

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -88,37 +87,19 @@ func descend(outer *os.Root, name string) (*os.Root, error) {
 		return nil, fault.New(fault.Unsupported, "%s is a link or a file, not a folder", name)
 	}
 	inner, err := outer.OpenRoot(name)
-	return sameFolder(inner, seen, err)
+	if err != nil {
+		return nil, err
+	}
+	return home.Confirm(inner, seen)
 }
 
 // openExactly refuses a link that was swapped in after the grant was approved.
 func openExactly(host string) (*os.Root, error) {
-	seen, err := os.Lstat(host)
-	if err != nil {
-		return nil, err
-	}
-	if !seen.IsDir() {
+	if seen, err := os.Lstat(host); err == nil && !seen.IsDir() {
 		return nil, fault.New(fault.Unsupported, "%s is not a folder", host)
 	}
-	if resolved, err := home.Resolve(host); err != nil || resolved != host {
-		return nil, cmp.Or(err, swapped())
-	}
-	folder, err := os.OpenRoot(host)
-	return sameFolder(folder, seen, err)
+	return home.OpenExactly(host)
 }
-
-func sameFolder(opened *os.Root, seen fs.FileInfo, err error) (*os.Root, error) {
-	if err != nil {
-		return nil, err
-	}
-	if now, err := opened.Stat("."); err != nil || !os.SameFile(seen, now) {
-		opened.Close()
-		return nil, cmp.Or(err, swapped())
-	}
-	return opened, nil
-}
-
-func swapped() error { return fault.New(fault.Conflict, "it was replaced while it was being opened") }
 
 // classify gives the system's errors a code, as they are no fault of cap's.
 func classify(err error) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/internal/filelock"
 )
 
@@ -91,7 +92,7 @@ func (t *target) openFile(why purpose) error {
 		return err
 	}
 	if t.info, err = t.file.Stat(); err != nil || !os.SameFile(seen, t.info) {
-		return cmp.Or(err, swapped())
+		return cmp.Or(err, home.Replaced(t.name))
 	}
 	return nil
 }

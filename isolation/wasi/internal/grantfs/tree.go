@@ -12,6 +12,7 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/home"
 )
 
 type grant struct {
@@ -53,16 +54,17 @@ func Open(mounts []authority.Mount) (wazero.FSConfig, error) {
 	return config, nil
 }
 
+// openGrant refuses a symlink that was swapped in after the grant was approved.
 func openGrant(mount authority.Mount) (*grant, error) {
-	info, err := os.Stat(mount.Host)
+	info, err := os.Lstat(mount.Host)
 	if err != nil {
 		return nil, err
 	}
 	folder, top := mount.Host, "."
-	if !info.IsDir() {
+	if !info.IsDir() && info.Mode()&os.ModeSymlink == 0 {
 		folder, top = filepath.Split(mount.Host)
 	}
-	root, err := os.OpenRoot(folder)
+	root, err := home.OpenExactly(folder)
 	return &grant{mount, root, top}, err
 }
 
