@@ -27,7 +27,7 @@ func (s *Store) Put(r io.Reader, want digest.Digest) (digest.Digest, error) {
 			WithHint(`content is stored by "sha256:" and 64 lower-case hex digits`)
 	}
 	got, err := s.put(r, want)
-	return got, explain(err)
+	return got, s.explain(err)
 }
 
 func (s *Store) put(r io.Reader, want digest.Digest) (digest.Digest, error) {
@@ -49,6 +49,7 @@ func (s *Store) put(r io.Reader, want digest.Digest) (digest.Digest, error) {
 	if err := file.Sync(); err != nil {
 		return "", err
 	}
+	s.fresh.add(got)
 	// The folder is not synced: a power cut may lose the name, never the bytes behind it.
 	return got, publish(file.Name(), s.Path(got))
 }

@@ -70,16 +70,18 @@ const (
 func (s *Store) lockFile(name string, how filelock.Mode) (*lock, error) {
 	l, err := acquire(s.path(name), os.O_CREATE, how)
 	if !errors.Is(err, fs.ErrNotExist) {
-		return l, explain(err)
+		return l, s.explain(err)
 	}
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, explain(err)
+	if err = os.MkdirAll(s.dir, 0o700); err == nil {
+		l, err = acquire(s.path(name), os.O_CREATE, how)
 	}
-	return acquire(s.path(name), os.O_CREATE, how)
+	return l, s.explain(err)
 }
 
 // Hold keeps GC from removing anything until release is called. Holds may nest.
 func (s *Store) Hold() (release func(), err error) {
+	// A warm run writes nothing, and would never meet what a killed one has left.
+	s.swept.Do(func() { s.sweep() })
 	gate, err := s.lockFile(gateFile, filelock.Shared)
 	if err != nil {
 		return nil, err

@@ -18,7 +18,9 @@ func (s *Store) memoPath(key string) string {
 
 // Remember keeps a small result that can be worked out again. It is not synced:
 // a memo that a power cut tears fails its checksum, and counts as forgotten.
-func (s *Store) Remember(key string, value []byte) error {
+func (s *Store) Remember(key string, value []byte) error { return s.explain(s.remember(key, value)) }
+
+func (s *Store) remember(key string, value []byte) error {
 	file, err := s.scratchFile()
 	if err != nil {
 		return err

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/fault"
 )
@@ -23,6 +26,9 @@ const (
 type Store struct {
 	dir  string
 	boot func() (string, error)
+
+	fresh freshBlobs
+	swept sync.Once
 }
 
 // New names a store. It touches nothing until it is used.
@@ -49,16 +55,24 @@ func markUsed(path string, marked time.Time) {
 }
 
 // explain says what to do about a disk that takes no more.
-func explain(err error) error {
+func (s *Store) explain(err error) error {
 	switch {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return fault.New(fault.Internal, "the store's disk is full: %w", err).
 			WithHint("make room with `cap store gc`, or set CAP_HOME to a folder on a larger disk")
-	case errors.Is(err, syscall.EROFS):
+	case errors.Is(err, syscall.EROFS), errors.Is(err, syscall.EACCES) && s.isReadOnly():
 		return fault.New(fault.Internal, "the store is read-only: %w", err).
 			WithHint("set CAP_HOME to a folder that you can write to")
 	}
 	return err
+}
+
+func (s *Store) isReadOnly() bool {
+	err := unix.Access(s.dir, unix.W_OK)
+	if errors.Is(err, unix.ENOENT) {
+		err = unix.Access(filepath.Dir(s.dir), unix.W_OK)
+	}
+	return err != nil
 }
 
 // publish renames something whole into its place.

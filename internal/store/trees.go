@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -48,6 +49,7 @@ type Label struct {
 }
 
 // A Filler writes a tree into the empty folder dir, and lists all that it wrote.
+// It gives the label even if it fails.
 type Filler func(dir string) (Label, []Entry, error)
 
 // Tree opens the tree that key names, and has it filled first if there is none.
@@ -60,18 +62,18 @@ func (s *Store) Tree(ctx context.Context, key string, fill Filler) (*Tree, error
 			return tree, err
 		}
 		if err := s.prepareScratch(); err != nil {
-			return nil, explain(err)
+			return nil, s.explain(err)
 		}
 		stage, err := s.scratchFolder(id)
 		switch {
 		case lostRace(err):
 			err = pause(ctx, wait)
 		case err == nil:
-			err = s.commitTree(stage.Name(), id, fill)
+			err = s.commitTree(ctx, stage.Name(), id, fill)
 			stage.discard()
 		}
 		if err != nil {
-			return nil, explain(err)
+			return nil, s.explain(err)
 		}
 	}
 }
@@ -127,7 +129,7 @@ func (s *Store) retireTree(tree *lock) error {
 	return s.retire(tree.Name())
 }
 
-func (s *Store) commitTree(stage, id string, fill Filler) error {
+func (s *Store) commitTree(ctx context.Context, stage, id string, fill Filler) error {
 	if _, err := os.Lstat(s.path(treesDir, id)); err == nil {
 		return nil // the process that had the stage before has just finished
 	}
@@ -146,6 +148,10 @@ func (s *Store) commitTree(stage, id string, fill Filler) error {
 		return err
 	}
 	label, entries, err := fill(files)
+	// A root is made from layers, which have been through this.
+	if ctx.Err() == nil && (err != nil || label.Kind == Layer) {
+		err = cmp.Or(s.checkSources(label.Sources), err)
+	}
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/opencontainers/go-digest"
 )
 
 func TestRacersFillATreeOnce(t *testing.T) {
@@ -186,5 +189,16 @@ func TestAKilledProcessLeavesNothingBehind(t *testing.T) {
 	wantScratch(t, s, 0)
 	if done := must(s.GC(t.Context(), 0)); done.KeptBytes != 0 {
 		t.Errorf("the dead process still holds something: %+v", done)
+	}
+}
+
+func TestALayerIsNotMadeFromADamagedBlob(t *testing.T) {
+	dir := t.TempDir()
+	source := put(New(dir), "archive")
+	later := New(dir)
+	must(0, os.WriteFile(later.Path(source), []byte("archivE"), 0o600))
+	_, err := later.Tree(t.Context(), "layer", sample("x", Label{Layer, []digest.Digest{source}}))
+	if !errors.Is(err, fs.ErrNotExist) || later.Has(source) {
+		t.Errorf("the error is %v, and the blob is kept: %t", err, later.Has(source))
 	}
 }

@@ -14,14 +14,18 @@ import (
 
 // cacheEntry is the folder that holds one module's compiled code. wazero checks
 // only part of what it stores, and would jump to a damaged offset, so a seal
-// over all of it is written last and checked first.
-type cacheEntry string
+// over all of it, and over the module, is written last and checked first.
+type cacheEntry struct {
+	folder string
+	module []byte
+}
 
-func (c cacheEntry) code() string { return filepath.Join(string(c), "code") }
-func (c cacheEntry) seal() string { return filepath.Join(string(c), "seal") }
+func (c cacheEntry) code() string { return filepath.Join(c.folder, "code") }
+func (c cacheEntry) seal() string { return filepath.Join(c.folder, "seal") }
 
 func (c cacheEntry) checksum() ([]byte, error) {
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	sum.Write(c.module)
 	err := filepath.WalkDir(c.code(), func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -52,10 +56,10 @@ func (c cacheEntry) use(compile func(folder string, cached bool) error) error {
 	if c.intact() {
 		return compile(c.code(), true)
 	}
-	if err := os.MkdirAll(string(c), 0o700); err != nil {
+	if err := os.MkdirAll(c.folder, 0o700); err != nil {
 		return err
 	}
-	lock, err := os.Open(string(c))
+	lock, err := os.Open(c.folder)
 	if err != nil {
 		return err
 	}

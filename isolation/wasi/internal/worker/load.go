@@ -7,7 +7,9 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"sync"
 
+	"github.com/opencontainers/go-digest"
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
@@ -35,10 +37,20 @@ func (w *worker) load(ctx context.Context, binary []byte) (*guest, error) {
 		return nil, err
 	}
 	g := &guest{config: config}
-	compile := func(folder string, cached bool) error { return g.compile(ctx, binary, folder, cached) }
+	damaged := sync.OnceValue(func() bool { return w.order.Module != "" && digest.FromBytes(binary) != w.order.Module })
+	compile := func(folder string, cached bool) error {
+		// A cache's seal covers the module, and costs a warm run far less than its digest would.
+		if !cached && damaged() {
+			return fault.New(fault.Integrity, "the stored copy of %s is damaged", w.order.Module).
+				WithHint("take it out of use with `cap store verify`, and run it again")
+		}
+		return g.compile(ctx, binary, folder, cached)
+	}
 	// A cache that cannot be used, as on a full disk, costs only time.
-	if w.order.Cache == "" || cacheEntry(w.order.Cache).use(compile) != nil {
-		if err := compile("", false); err != nil {
+	if w.order.Cache == "" || (cacheEntry{w.order.Cache, binary}).use(compile) != nil {
+		if err := compile("", false); damaged() {
+			return nil, err
+		} else if err != nil {
 			return nil, fault.New(fault.Unsupported, "the WASM module cannot be compiled: %.500q", err.Error()).
 				WithHint("build it for plain wasm32-wasip1, without threads or exceptions")
 		}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/isolation"
@@ -36,6 +38,8 @@ const Grace = 250 * time.Millisecond
 type Order struct {
 	// Broker is the process that the worker must not outlive.
 	Broker int
+	// Module, if set, is the digest that the module's bytes must have.
+	Module digest.Digest
 	// Cache is the folder for the module's compiled code, if any.
 	Cache string
 	// Env is bytes, as Argv is, because JSON would change text that is not UTF-8.
