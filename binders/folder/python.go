@@ -14,6 +14,7 @@ import (
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/internal/abilitydir"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/workload"
 )
 
@@ -42,11 +43,11 @@ func (b *Binder) bindPython(ctx context.Context, req binder.Request, host binder
 		req.Pins = append(withoutArtifact(req.Pins), own)
 	} else {
 		// Only by its path can a wheel be named that no index has.
-		dir, err := os.MkdirTemp("", "cap-ability-")
+		dir, remove, err := filelock.TempDir()
 		if err != nil {
 			return nil, err
 		}
-		defer os.RemoveAll(dir)
+		defer remove()
 		if err := os.WriteFile(filepath.Join(dir, launcherFile), wheel, 0o600); err != nil {
 			return nil, err
 		}

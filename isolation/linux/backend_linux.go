@@ -12,6 +12,7 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/internal/stdio"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/isolation/internal/guest"
@@ -44,11 +45,11 @@ func (b *Backend) Close() error {
 
 // Probe builds a whole sandbox on an empty root, up to executing a command.
 func (b *Backend) Probe(ctx context.Context) (observe.Controls, error) {
-	root, err := os.MkdirTemp("", "cap-probe-")
+	root, remove, err := filelock.TempDir()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(root)
+	defer remove()
 	err = os.Chmod(root, 0o755)
 	for _, dir := range []string{"proc", "dev", "tmp"} {
 		err = errors.Join(err, os.Mkdir(root+"/"+dir, 0o755))

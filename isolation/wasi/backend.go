@@ -8,6 +8,7 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/isolation/wasi/internal/worker"
 	"github.com/capbroker/capbroker/observe"
@@ -37,11 +38,11 @@ const trialModule = "\x00asm\x01\x00\x00\x00" + "\x01\x04\x01\x60\x00\x00" + "\x
 
 // Probe compiles and runs a trial module.
 func (b *Backend) Probe(ctx context.Context) (observe.Controls, error) {
-	folder, err := os.MkdirTemp("", "cap-wasi-")
+	folder, remove, err := filelock.TempDir()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(folder)
+	defer remove()
 	job := isolation.Job{
 		Workload: workload.Workload{Kind: workload.WASI, Convention: workload.Command},
 		Module:   filepath.Join(folder, "trial.wasm"),
@@ -83,6 +84,7 @@ func (b *Backend) order(job *isolation.Job) (order *worker.Order, err error) {
 	}
 	// The worker does not share the broker's working folder.
 	if job.Workload.Module.Validate() == nil {
+		order.Module = job.Workload.Module
 		order.Cache, err = filepath.Abs(filepath.Join(b.cacheDir, job.Workload.Module.Encoded()))
 	}
 	return order, err
