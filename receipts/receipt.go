@@ -105,6 +105,9 @@ type Receipt struct {
 // Conclude sets the state, and the envelope's status that follows from it.
 func (r *Receipt) Conclude(state State, reason Reason, at time.Time) {
 	r.State, r.Reason, r.EndedAt, r.Status = state, reason, at.UTC(), "failed"
+	if at.Before(r.StartedAt) { // the clock was set back meanwhile
+		r.EndedAt = r.StartedAt
+	}
 	if state == Completed {
 		r.Status = "succeeded"
 	}

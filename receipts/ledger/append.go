@@ -9,7 +9,11 @@ import (
 
 // Append signs r and adds it to the log, in place of its intent if it has one.
 // It returns once that is on disk. An id can be appended only once.
+//
+// If it fails, the intent is left to Recover: a server must not have to exit
+// before a run that met a full disk gets its receipt.
 func (l *Ledger) Append(r *receipts.Receipt) error {
+	defer l.releaseSlot(r.ID)
 	payload, err := r.Canonical()
 	if err != nil {
 		return err
@@ -18,9 +22,6 @@ func (l *Ledger) Append(r *receipts.Receipt) error {
 	err = l.write(!l.began(r.ID), func(tx querier, h *head) error {
 		return l.appendReceipt(tx, h, r.ID, payload)
 	})
-	if err == nil {
-		l.releaseSlot(r.ID)
-	}
 	return l.explain(err)
 }
 

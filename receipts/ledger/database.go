@@ -23,19 +23,21 @@ func openDatabase(path, options string) *sql.DB {
 	// Where there is no fdatasync, this fails and SQLite keeps to fsync.
 	_, _ = sqlite.Fdatasync(true)
 	address := url.URL{Scheme: "file", Path: path, RawQuery: options + "&_txlock=immediate&_error_rc=1"}
-	db := sql.OpenDB(connector(address.String()))
-	// A server's calls read at once, and connecting costs far more than a read.
-	db.SetMaxIdleConns(16)
-	return db
+	pool := new(shedder)
+	pool.db = sql.OpenDB(connector{address.String(), pool})
+	pool.db.SetMaxIdleConns(mostIdleConnections)
+	return pool.db
 }
 
-// connector is the address of a database.
-type connector string
+type connector struct {
+	address string
+	pool    *shedder
+}
 
 func (connector) Driver() driver.Driver { return &sqlite.Driver{} }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := c.Driver().Open(string(c))
+	conn, err := c.Driver().Open(c.address)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +46,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 		_ = conn.Close()
 		return nil, err
 	}
+	c.pool.grew()
 	return &preparedConn{conn.(sqliteConn), map[string]driver.Stmt{}}, nil
 }
 
