@@ -79,7 +79,7 @@ type document struct {
 	State, Stdout string
 	Output        json.RawMessage
 	Receipt       receipts.Receipt
-	Error         struct{ Code, Message string }
+	Error         struct{ Code, Message, Hint string }
 }
 
 func (u *user) run(status int, args ...string) document {
