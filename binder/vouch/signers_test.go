@@ -113,6 +113,20 @@ func TestAcceptWritesOnlyWhatIsNewAndLosesNothingInARace(t *testing.T) {
 	}
 }
 
+func FuzzSignersFile(f *testing.F) {
+	f.Add([]byte(`"pkg:pypi/a"` + "\t" + `{"signers":["a"],"accepted":[]}` + "\n"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		home := t.TempDir()
+		if err := os.Mkdir(filepath.Join(home, "trust"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		write(t, filepath.Join(home, "trust", "signers"), text)
+		if _, err := vouch.New(vouch.Options{Home: home}).SignerChanges([]observe.Provenance{release("pkg:pypi/a@1")}); err != nil && !fault.Is(err, fault.Integrity) {
+			t.Error(err)
+		}
+	})
+}
+
 func FuzzAcceptedNamesAreFoundAgain(f *testing.F) {
 	f.Add("pkg:generic/a\t\"b\n", "\"}\n")
 	f.Fuzz(func(t *testing.T, purl, identity string) {

@@ -39,7 +39,7 @@ func (*Binder) Info() binder.Info {
 }
 
 // Bind stores an image and describes it. It reads the registry or the file only
-// for what the request does not pin or the store does not hold.
+// for what the request does not pin or the store does not hold from there.
 func (b *Binder) Bind(ctx context.Context, req binder.Request, host binder.Host) (*binder.Binding, error) {
 	if req.Symbol != "" {
 		return nil, fault.New(fault.Usage, "an image runs a command, and has no symbol %q", req.Symbol).
@@ -53,17 +53,17 @@ func (b *Binder) Bind(ctx context.Context, req binder.Request, host binder.Host)
 	if err != nil {
 		return nil, err
 	}
-	p := &pull{host: host, name: loc.String(), want: want}
+	p := &pull{host: host, name: loc.String(), want: want, origins: loc.origins()}
 	switch {
 	case loc.path != "":
 		files := newLocal(ctx, loc, want)
 		defer files.close()
 		p.source = files
 	case loc.isLocal():
-		p.source = noSource{fault.New(fault.NotFound, "%s came from a file, and is not in the store", loc).
+		p.source = noSource{fault.New(fault.NotFound, "%s names no stored image that came from a file", loc).
 			WithHint("name the layout or archive itself")}
 	case req.Offline:
-		p.source = noSource{fault.New(fault.Offline, "%s is not in the store, and the network is forbidden", loc).
+		p.source = noSource{fault.New(fault.Offline, "%s is not in the store under that name, and the network is forbidden", loc).
 			WithHint("run it once without --offline")}
 	default:
 		p.source = remote{b.registries.Repository(loc.ref), loc.ref.Tag}

@@ -140,7 +140,10 @@ func TestRefusedBeforeAnyLayerIsFetched(t *testing.T) {
 		manifest imagetest.Blob
 		code     fault.Code
 	}{
-		"foreign layer":     {with(func(b *imagetest.Blob) { b.URLs = []string{"https://elsewhere.invalid/layer"} }), fault.Unsupported},
+		"foreign layer":     {with(func(b *imagetest.Blob) { b.MediaType = "application/vnd.docker.image.rootfs.foreign.diff.tar.gzip" }), fault.Unsupported},
+		"rootfs":            {imagetest.Manifest(imagetest.NewBlob(config.MediaType, []byte(strings.Replace(string(config.Bytes), `"layers"`, `"tree"`, 1))), layer), fault.Unsupported},
+		"array elements":    {raw(`{"schemaVersion":2,"manifests":[` + strings.Repeat("{},", 40_000) + `{}]}`), fault.TooLarge},
+		"100 deep":          {raw(`{"schemaVersion":2,"x":` + strings.Repeat("[", 100) + strings.Repeat("]", 100) + `}`), fault.TooLarge},
 		"tar+gzip+encrypt":  {with(func(b *imagetest.Blob) { b.MediaType += "+encrypted" }), fault.Unsupported},
 		"negative size":     {with(func(b *imagetest.Blob) { b.Size = -1 }), fault.Integrity},
 		"64 GiB":            {with(func(b *imagetest.Blob) { b.Size = 1<<63 - 1 }), fault.TooLarge},
@@ -173,6 +176,17 @@ func TestRefusedBeforeAnyLayerIsFetched(t *testing.T) {
 			})
 			f.refuses(at("oci:a/app:1"), c.code, text, "a/app:1")
 		})
+	}
+}
+
+func TestLayerWithURLsComesFromItsRepository(t *testing.T) {
+	f, elsewhere := newFixture(t), imagetest.NewRegistry(t)
+	layer := imagetest.Layer(imagetest.File("a", "b"))
+	layer.URLs = []string{"http://" + elsewhere.Host + "/layer"}
+	image := imagetest.Image(ocispec.ImageConfig{}, layer)
+	f.hub.Push(t, "a/app:1", image)
+	if f.binds(at("oci:a/app:1"), image); len(elsewhere.Requests()) > 0 {
+		t.Error("the layer's URL was followed")
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/fetch"
 	"github.com/capbroker/capbroker/internal/ociclient"
 )
 
@@ -35,6 +36,9 @@ type document struct {
 }
 
 func parseDocument(text []byte) (*document, error) {
+	if err := fetch.CheckJSON(text, fetch.MaxElements); err != nil {
+		return nil, err
+	}
 	doc := document{size: int64(len(text))}
 	if err := json.Unmarshal(text, &doc); err != nil {
 		return nil, fault.New(fault.Integrity, "not a manifest or an index: %w", err)
@@ -103,7 +107,7 @@ func checkLayer(layer ocispec.Descriptor) error {
 	if err := checkDescriptor(layer); err != nil {
 		return err
 	}
-	if len(layer.URLs) > 0 || strings.Contains(layer.MediaType, ".foreign.") || strings.Contains(layer.MediaType, ".nondistributable.") {
+	if strings.Contains(layer.MediaType, ".foreign.") || strings.Contains(layer.MediaType, ".nondistributable.") {
 		return fault.New(fault.Unsupported, "%s is a foreign layer (%q), kept outside the registry", layer.Digest, layer.MediaType).
 			WithHint("use an image whose layers are all in its repository")
 	}
@@ -142,17 +146,24 @@ type config struct {
 	Created string              `json:"created"`
 	Process ocispec.ImageConfig `json:"config"`
 	RootFS  struct {
+		Type    string          `json:"type"`
 		DiffIDs []digest.Digest `json:"diff_ids"`
 	} `json:"rootfs"`
 }
 
 func parseConfig(text []byte, layers int) (*config, error) {
+	if err := fetch.CheckJSON(text, fetch.MaxElements); err != nil {
+		return nil, fmt.Errorf("the image's config: %w", err)
+	}
 	var c config
 	if err := json.Unmarshal(text, &c); err != nil {
 		return nil, fault.New(fault.Integrity, "the image's config is malformed: %w", err)
 	}
 	if c.OS == "" || c.Architecture == "" {
 		return nil, fault.New(fault.Integrity, "the image's config names no os and architecture").WithHint("build the image again")
+	}
+	if kind := c.RootFS.Type; kind != "" && kind != "layers" {
+		return nil, fault.New(fault.Unsupported, "the image's rootfs is of the unknown type %.40q", kind).WithHint("use an image that is made of layers")
 	}
 	if len(c.RootFS.DiffIDs) != layers {
 		return nil, fault.New(fault.Integrity, "the image has %d layers, but its config lists %d diff_ids", layers, len(c.RootFS.DiffIDs)).

@@ -3,6 +3,7 @@ package oci
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/internal/home"
@@ -22,6 +23,20 @@ func (*Binder) Source(req binder.Request) (workload.Origin, error) {
 		return workload.Origin{Kind: workload.FromFile, Name: loc.String()}, nil
 	}
 	return loc.ref.Origin(), nil
+}
+
+// origins is the locator's source, and then the one that its binding will name.
+func (l locator) origins() []string {
+	switch {
+	case l.path != "":
+		path, name := l.splitPath()
+		// It reads the same once the file has gone, and cannot be split.
+		whole, _ := filepath.Abs(strings.TrimSuffix(path+":"+name, ":"))
+		return []string{whole, localName}
+	case l.isLocal():
+		return []string{localName}
+	}
+	return []string{l.ref.Origin().Name}
 }
 
 // Canonical spells out the registry and the tag.

@@ -15,6 +15,7 @@ import (
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/fetch"
 	"github.com/capbroker/capbroker/internal/ociclient"
+	"github.com/capbroker/capbroker/internal/origins"
 	"github.com/capbroker/capbroker/workload"
 )
 
@@ -28,6 +29,8 @@ type pull struct {
 	// name is the image as errors call it.
 	name string
 	want platform
+	// origins are the names under which what source supplies is recorded, its own first.
+	origins []string
 
 	// pin is the manifest that an earlier binding chose, if any.
 	pin       digest.Digest
@@ -137,7 +140,7 @@ func (p *pull) image(ctx context.Context, d digest.Digest, manifest *document) (
 	if manifest.Config.Size > maxConfigSize {
 		return nil, fault.New(fault.TooLarge, "the config of %s is larger than the limit of %d MiB", p.name, maxConfigSize>>20)
 	}
-	if !p.host.Has(manifest.Config.Digest) {
+	if !p.supplied(manifest.Config.Digest) {
 		body, err := p.source.Blob(ctx, manifest.Config)
 		if err != nil {
 			return nil, err
@@ -145,6 +148,7 @@ func (p *pull) image(ctx context.Context, d digest.Digest, manifest *document) (
 		if err := p.put(body, manifest.Config.Digest); err != nil {
 			return nil, err
 		}
+		origins.Record(p.host, manifest.Config.Digest, p.origins...)
 	}
 	text, err := p.stored(manifest.Config.Digest, maxConfigSize)
 	if err != nil {
@@ -166,21 +170,26 @@ func (p *pull) image(ctx context.Context, d digest.Digest, manifest *document) (
 	return &image{digest: d, manifest: manifest, config: c}, nil
 }
 
-// document reads the manifest or index d, from the store if it is there. With
+// supplied reports whether d is stored, and came from this source. Only layers
+// are shared between sources, as no binding or receipt shows their digests.
+func (p *pull) supplied(d digest.Digest) bool { return origins.Has(p.host, d, p.origins[0]) }
+
+// document reads the manifest or index d, from the store if it was supplied. With
 // no d, it reads the one that the locator names now.
 func (p *pull) document(ctx context.Context, d digest.Digest) (digest.Digest, *document, error) {
 	if p.documents++; p.documents > maxDocuments {
 		return "", nil, fault.New(fault.TooLarge, "%s has no image for %s among its first %d manifests and indexes", p.name, p.want, maxDocuments)
 	}
-	if d == "" || !p.host.Has(d) {
+	if d == "" || !p.supplied(d) {
 		text, want, err := p.source.manifest(ctx, d)
 		if err != nil {
 			return "", nil, err
 		}
-		if d = want; !p.host.Has(d) {
+		if d = want; !p.supplied(d) {
 			if err := p.put(io.NopCloser(bytes.NewReader(text)), d); err != nil {
 				return "", nil, err
 			}
+			origins.Record(p.host, d, p.origins...)
 		}
 	}
 	text, err := p.stored(d, ociclient.MaxManifestSize)

@@ -11,6 +11,7 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/fetch"
 	"github.com/capbroker/capbroker/internal/ociclient"
 )
 
@@ -34,6 +35,9 @@ func (l *layout) listSaved(ctx context.Context, saved *archive) error {
 	text, err := l.read(ctx, savedList, ociclient.MaxManifestSize)
 	if err != nil {
 		return err
+	}
+	if err := fetch.CheckJSON(text, fetch.MaxElements); err != nil {
+		return fmt.Errorf("%s in %s: %w", savedList, l.path, err)
 	}
 	var images []savedImage
 	if err := json.Unmarshal(text, &images); err != nil {

@@ -57,13 +57,29 @@ func (j *job) evidence(wheels []*examined) []string {
 	} else {
 		lines = append(lines, fmt.Sprintf("closure: every requirement is met; wheels in all: %d", len(wheels)))
 	}
-	lines = append(lines, "hashes: each download matched the SHA-256 from its index or pin, where there was one")
+	lines = append(lines, "hashes: each download matched the hash from its index or pin, where there was one")
 	for _, w := range wheels {
 		if w.remote {
 			lines = append(lines, "not downloaded or verified, since nothing is to run: "+w.Filename)
 		}
 		for _, file := range w.startupCode {
 			lines = append(lines, fmt.Sprintf("runs code whenever Python starts: %q in %s", file, w.pin()))
+		}
+	}
+	return lines
+}
+
+// warnings are what the index said when it last listed each wheel.
+func (j *job) warnings(wheels []*examined) []string {
+	var lines []string
+	for _, w := range wheels {
+		for _, n := range j.memory.notes(j.memory.projectKey(w.Identity.Name)) {
+			if n.Digest == w.digest && n.Yanked {
+				lines = append(lines, w.Filename+" is yanked")
+			}
+			if n.Digest == w.digest && n.Status != "" {
+				lines = append(lines, w.Identity.Name+" is "+n.Status)
+			}
 		}
 	}
 	return lines
@@ -97,7 +113,7 @@ func (j *job) metadata(wheels []*examined) map[string]any {
 		"name": root.Metadata.Name, "version": root.Identity.Version, "summary": root.Summary, "file": root.Filename,
 		"license": root.License, "requiresPython": root.RequiresPython, "requires": j.requirements(root),
 		"extras": root.ProvidesExtra, "closure": closure, "scripts": root.scriptNames(),
-		"runtime": "CPython " + j.runtime.Version, "runsCodeAtStartup": startupCode,
+		"runtime": "CPython " + j.runtime.Version, "runsCodeAtStartup": startupCode, "warnings": j.warnings(wheels),
 	}
 	maps.DeleteFunc(metadata, func(_ string, value any) bool {
 		list, isList := value.([]string)

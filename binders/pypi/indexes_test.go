@@ -175,9 +175,33 @@ func TestYankedIsSkippedUnlessPinned(t *testing.T) {
 	index := wheeltest.Serve(t, fresh(t, "app", "1"), withdrawn)
 	index.HTML = true // where the reason is empty
 	s := newSite(t, index.URL)
-	for locator, want := range map[string]string{"pypi:app": "1", "pypi:app@2.0": "2", "pypi:app@" + withdrawn.Digest().String(): "2"} {
-		if got := closureOf(s.bind(t, describing(locator))); got != want {
-			t.Errorf("%s gives %s", locator, got)
+	for _, c := range [][2]string{{"pypi:app", "1"}, {"pypi:app@" + withdrawn.Digest().String(), "2"}, {"pypi:app@2.0", "2"}} {
+		binding := s.bind(t, describing(c[0]))
+		if got := closureOf(binding); got != c[1] || strings.Contains(fmt.Sprint(binding.Metadata["warnings"]), "yanked") != (got == "2") {
+			t.Errorf("%s gives %s, with the warnings %v", c[0], got, binding.Metadata["warnings"])
+		}
+		if got := closureOf(s.bind(t, binder.Request{Locator: "pypi:app", Describe: true, Offline: true})); got != "1" {
+			t.Errorf("after %s, the stored wheels give %s", c[0], got)
+		}
+	}
+}
+
+func TestProjectStatus(t *testing.T) {
+	app, index := fresh(t, "app", "1"), &wheeltest.Index{HTML: true}
+	index.Add(app)
+	with := func(status string) site {
+		return newSite(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasPrefix(r.URL.Path, "/simple/") {
+				fmt.Fprintf(w, `<meta name="pypi:project-status" content="%s">`, status)
+			}
+			index.ServeHTTP(w, r)
+		}))
+	}
+	with("quarantined").refuses(t, describing("pypi:app"), fault.NotFound, "quarantined")
+	s := with("archived")
+	for _, req := range []binder.Request{describing("pypi:app"), pinned("pypi:app", app)} {
+		if warnings := fmt.Sprint(s.bind(t, req).Metadata["warnings"]); warnings != "[app is archived]" {
+			t.Errorf("warnings = %s", warnings)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (b *Binder) newJob(ctx context.Context, req binder.Request, host binder.Hos
 	return &job{
 		req: req, host: host, loc: loc, pinned: pinned, guessed: map[string]bool{},
 		shelf: &shelf{
-			ctx: ctx, host: host, client: sync.OnceValues(connect), slots: make(chan struct{}, maxDownloads),
+			ctx: ctx, host: host, loc: loc, client: sync.OnceValues(connect), slots: make(chan struct{}, maxDownloads),
 			sighted: func(file simple.File) { b.sightings.add(indexes, file) },
 		},
 		memory: memory{host, indexes},
@@ -194,7 +194,7 @@ func (j *job) land(ctx context.Context, file simple.File) (*examined, error) {
 		j.memory.remember(digestKey(w.digest), note{Filename: file.Filename, Digest: w.digest})
 	}
 	if file.Listed() {
-		j.memory.remember(j.memory.projectKey(file.Name), note{file.Filename, w.digest, file.Yanked})
+		j.memory.remember(j.memory.projectKey(file.Name), note{file.Filename, w.digest, file.Yanked, file.Status})
 	}
 	return w, nil
 }

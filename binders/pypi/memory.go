@@ -23,6 +23,7 @@ type note struct {
 	Filename string        `json:"filename"`
 	Digest   digest.Digest `json:"digest"`
 	Yanked   bool          `json:"yanked,omitempty"`
+	Status   string        `json:"status,omitempty"`
 }
 
 func (m memory) projectKey(project string) string { return "pypi/project/" + m.indexes + "/" + project }

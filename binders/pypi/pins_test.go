@@ -1,6 +1,7 @@
 package pypi_test
 
 import (
+	"bytes"
 	"os"
 	"slices"
 	"testing"
@@ -65,13 +66,21 @@ func TestPinsThatDoNotFit(t *testing.T) {
 		"needs Python >=4":          pinned("pypi:app", app, future),
 		"nothing here needs it":     pinned("pypi:app", app, lib, other),
 		"twice":                     pinned("pypi:app", app, lib, old),
-		"calls itself other":        disguised,
 		"not a wheel's package URL": renamed,
 	} {
 		s.refuses(t, req, fault.NotLocked, says)
 	}
+	s.refuses(t, disguised, fault.Integrity, "but the index gives")
 	s.refuses(t, pinned("pypi:app", app, fresh(t, "lib", "2")), fault.Integrity, "but the index gives")
 	s.refuses(t, pinned("pypi:app", app, fresh(t, "lib", "7")), fault.NotFound, "does not list it")
+}
+
+func TestPinCannotNameWhatCameFromElsewhere(t *testing.T) {
+	s, impostor := newSite(t, wheeltest.Serve(t, fresh(t, "app", "1")).URL), fresh(t, "app", "1")
+	if _, err := s.Host.Put(bytes.NewReader(impostor.Bytes()), ""); err != nil {
+		t.Fatal(err)
+	}
+	s.refuses(t, pinned("pypi:app", impostor), fault.Integrity, "but the index gives")
 }
 
 func TestImmutableArtifactIsALocator(t *testing.T) {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
@@ -13,6 +15,7 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binders/pypi/internal/simple"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/origins"
 	"github.com/capbroker/capbroker/internal/wheel"
 )
 
@@ -27,6 +30,7 @@ const (
 type shelf struct {
 	ctx  context.Context
 	host binder.Host
+	loc  locator
 	// client fails when the network is forbidden.
 	client func() (*simple.Client, error)
 	// sighted is told of a page's entry for a wheel that is wanted.
@@ -58,7 +62,24 @@ func (s *shelf) page(project string) *task[[]simple.File] {
 	})
 }
 
-func (s *shelf) stored(file simple.File) bool { return file.Digest != "" && s.host.Has(file.Digest) }
+// A wheel's origin has its file name, which says what project it was taken for.
+const fromIndex, fromFile = "index ", "file "
+
+// stored is true of a wheel that an index supplied, or that came from a file
+// and is named by its path or digest. A pin alone could name any stored content.
+func (s *shelf) stored(file simple.File) bool {
+	mayBeLocal := file.Name == s.loc.Name && (s.loc.path != "" || s.loc.digest != "")
+	return origins.Has(s.host, file.Digest, fromIndex+file.Filename) ||
+		mayBeLocal && origins.Has(s.host, file.Digest, fromFile+file.Filename)
+}
+
+func (s *shelf) put(r io.Reader, want digest.Digest, origin string) (digest.Digest, error) {
+	d, err := s.host.Put(r, want)
+	if err == nil {
+		origins.Record(s.host, d, origin)
+	}
+	return d, err
+}
 
 // elsewhere returns a client and the wheel's address, or no client if the wheel
 // is stored or on its way.
@@ -166,7 +187,7 @@ func (s *shelf) download(ctx context.Context, file simple.File) (digest.Digest, 
 	}
 	body = s.host.Track(file.Filename, size, body)
 	defer body.Close()
-	return s.host.Put(body, file.Digest)
+	return s.put(body, file.Digest, fromIndex+file.Filename)
 }
 
 // locate finds the address of a wheel that is only pinned, even if it has been yanked.
@@ -205,5 +226,5 @@ func (s *shelf) putLocal(path string, want digest.Digest) (digest.Digest, error)
 		return "", fault.New(fault.Usage, "read the wheel: %w", err)
 	}
 	defer file.Close()
-	return s.host.Put(file, want)
+	return s.put(file, want, fromFile+filepath.Base(path))
 }

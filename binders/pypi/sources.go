@@ -106,7 +106,7 @@ func (loc locator) matching(files []simple.File) []simple.File {
 		}
 		if file.Name == loc.Name && (loc.digest == "" || loc.digest == file.Digest) &&
 			(loc.filename == "" || loc.filename == file.Filename) {
-			file.Yanked = false
+			file.Named = true
 			matches = append(matches, file)
 		}
 	}

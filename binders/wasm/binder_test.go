@@ -175,3 +175,15 @@ func TestMine(t *testing.T) {
 		}
 	}
 }
+
+// An export of a few bytes can stand for a signature of 1,000 parameters.
+func TestMiningIsBounded(t *testing.T) {
+	funcs := make([]wasmtest.Func, 1001)
+	for i := range funcs {
+		funcs[i] = wasmtest.Func{Name: fmt.Sprint("f", i), Params: strings.Repeat(wasmtest.ExternRef, 1000)}
+	}
+	locator := "wasm:" + wasmtest.File(t, "wide.wasm", wasmtest.Module{Funcs: funcs}.Bytes())
+	if _, _, err := newRig(t).Mine(t.Context(), binder.Request{Locator: locator}); !fault.Is(err, fault.TooLarge) {
+		t.Errorf("error = %v", err)
+	}
+}

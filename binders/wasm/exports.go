@@ -87,11 +87,21 @@ func publicFirst(exports []wasmfile.Export) []wasmfile.Export {
 	return append(public, internal...)
 }
 
+// maxMinedValues bounds a listing, as an export of a few bytes can have a long signature.
+const maxMinedValues = 1_000_000
+
 // Mine lists the exported functions, with a schema for each that can be called.
 func (*Binder) Mine(_ context.Context, binding *binder.Binding, host binder.Host) ([]binder.Candidate, error) {
 	module, err := readStored(host, binding.Workload.Module)
 	if err != nil {
 		return nil, fault.From(err)
+	}
+	values := 0
+	for _, export := range module.Exports {
+		if values += len(export.Params) + len(export.Results); values > maxMinedValues {
+			return nil, fault.New(fault.TooLarge, "the module's exports have more than %d parameters and results in all", maxMinedValues).
+				WithHint("name an export with --symbol")
+		}
 	}
 	candidates := make([]binder.Candidate, len(module.Exports))
 	for i, export := range publicFirst(module.Exports) {

@@ -58,3 +58,17 @@ func FuzzImmutableArtifactIsALocator(f *testing.F) {
 		}
 	})
 }
+
+func FuzzManifest(f *testing.F) {
+	f.Add([]byte(`{"layers":[{"mediaType":"application/wasm","digest":"` + pin + `"}]}`))
+	f.Add([]byte(`{"manifests":[{"platform":{"os":"wasip1"}}]}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		listed, err := parseManifest(text)
+		if err != nil {
+			return
+		}
+		if chosen, err := listed.choose("module"); err == nil && chosen.Digest.Validate() != nil {
+			t.Errorf("chose %q", chosen.Digest)
+		}
+	})
+}

@@ -3,11 +3,13 @@ package wasm
 import (
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/fetch"
 	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -26,8 +28,17 @@ func (*Binder) Source(req binder.Request) (workload.Origin, error) {
 		// Servers differ on where that leads, so policy could not judge it.
 		return workload.Origin{}, fault.New(fault.Usage, "the locator's URL has a .. in its path").WithHint("give the path that it stands for")
 	}
-	host := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(loc.url.Host), ":443"), ".")
+	host := fetch.CanonicalHost(loc.url.Host)
 	return workload.Origin{Kind: workload.FromURL, Name: loc.url.Scheme + "://" + host + path.Clean("/"+loc.url.Path), Host: host}, nil
+}
+
+// origins is the locator's source, and then the one that its binding will name.
+func (l locator) origins() []string {
+	if l.path == "" || l.pin != "" && l.path == l.name() {
+		return []string{l.name()}
+	}
+	whole, _ := filepath.Abs(l.path)
+	return []string{whole, l.name()}
 }
 
 // Canonical keeps a URL's query, which may choose the module.

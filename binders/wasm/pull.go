@@ -15,6 +15,7 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/fetch"
+	"github.com/capbroker/capbroker/internal/origins"
 	"github.com/capbroker/capbroker/internal/wasmfile"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -67,7 +68,7 @@ func (p *pull) fetch(ctx context.Context, pinned resolution) (found resolution, 
 		want = pinned.module
 	}
 	switch {
-	case p.host.Has(want):
+	case p.supplied(want):
 		found.module = want
 	case p.loc.url != nil:
 		found.module, err = p.fromURL(ctx, want)
@@ -142,5 +143,16 @@ func (p *pull) store(r io.Reader, size int64, want digest.Digest) (digest.Digest
 	if _, err := wasmfile.Read(bytes.NewReader(header)); err != nil {
 		return "", err
 	}
-	return p.host.Put(content, want)
+	return p.put(content, want)
+}
+
+// supplied reports whether d is stored, and came from the locator's source.
+func (p *pull) supplied(d digest.Digest) bool { return origins.Has(p.host, d, p.loc.origins()[0]) }
+
+func (p *pull) put(r io.Reader, want digest.Digest) (digest.Digest, error) {
+	d, err := p.host.Put(r, want)
+	if err == nil {
+		origins.Record(p.host, d, p.loc.origins()...)
+	}
+	return d, err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/fetch"
 	"github.com/capbroker/capbroker/internal/ociclient"
 )
 
@@ -22,6 +24,16 @@ const maxManifests = 3
 type manifest struct {
 	Manifests []ocispec.Descriptor `json:"manifests"`
 	Layers    []ocispec.Descriptor `json:"layers"`
+}
+
+func parseManifest(text []byte) (m manifest, err error) {
+	if err := fetch.CheckJSON(text, fetch.MaxElements); err != nil {
+		return m, err
+	}
+	if err := json.Unmarshal(text, &m); err != nil {
+		return m, fault.New(fault.Integrity, "it is malformed: %w", err)
+	}
+	return m, nil
 }
 
 // fromRegistry follows next, or the tag if next is empty, down to the module.
@@ -36,9 +48,9 @@ func (p *pull) fromRegistry(ctx context.Context, next digest.Digest) (found reso
 		if bytes.HasPrefix(text, []byte("\x00asm")) && next == p.loc.pin && next != "" {
 			return resolution{module: next}, nil
 		}
-		var listed manifest
-		if err := json.Unmarshal(text, &listed); err != nil {
-			return found, fault.New(fault.Integrity, "a manifest of %s is malformed: %w", p.loc.name(), err)
+		listed, err := parseManifest(text)
+		if err != nil {
+			return found, fmt.Errorf("a manifest of %s: %w", p.loc.name(), err)
 		}
 		found.manifests = append(found.manifests, digest.FromBytes(text))
 		chosen, err := listed.choose(p.loc.name())
@@ -55,7 +67,11 @@ func (p *pull) fromRegistry(ctx context.Context, next digest.Digest) (found reso
 }
 
 func (p *pull) document(ctx context.Context, repository *ociclient.Repository, d digest.Digest) ([]byte, error) {
-	if stored, err := p.host.Open(d); err == nil {
+	if p.supplied(d) {
+		stored, err := p.host.Open(d)
+		if err != nil {
+			return nil, err
+		}
 		defer stored.Close()
 		return io.ReadAll(io.LimitReader(stored, ociclient.MaxManifestSize))
 	}
@@ -66,13 +82,13 @@ func (p *pull) document(ctx context.Context, repository *ociclient.Repository, d
 	ref.Digest = d
 	text, _, err := repository.Manifest(ctx, ref.Identifier())
 	if err == nil {
-		_, err = p.host.Put(bytes.NewReader(text), d)
+		_, err = p.put(bytes.NewReader(text), d)
 	}
 	return text, err
 }
 
 func (p *pull) layer(ctx context.Context, repository *ociclient.Repository, layer ocispec.Descriptor) error {
-	if p.host.Has(layer.Digest) {
+	if p.supplied(layer.Digest) {
 		return nil
 	}
 	if err := p.needNetwork(); err != nil {

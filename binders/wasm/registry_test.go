@@ -91,3 +91,22 @@ func TestArtifactsThatCannotRun(t *testing.T) {
 		t.Error("a forged module was stored")
 	}
 }
+
+func TestStoredModuleBindsOnlyWhereItCameFrom(t *testing.T) {
+	registry, r, private := imagetest.NewRegistry(t), newRig(t), artifact(layer("private"))
+	pins := expectPrinted(t, r, binder.Request{Locator: "wasm:" + registry.Push(t, "private:1", private)}, "private").Materials
+	public, pin := "wasm:"+registry.Push(t, "public:1", artifact(layer("public"))), "@"+layer("private").Digest.String()
+	claimant := "wasm:" + registry.Push(t, "claimant:1", private)
+	registry.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if !strings.Contains(r.URL.Path, "/manifests/") && r.URL.Path != "/v2/" {
+			next = http.NotFoundHandler()
+		}
+		next.ServeHTTP(w, r)
+	})
+	for _, req := range []binder.Request{
+		{Locator: public + pin}, {Locator: public + "@" + private.Digest.String()}, {Locator: public, Pins: pins}, {Locator: claimant},
+		{Locator: "wasm:http://" + registry.Host + "/x.wasm" + pin}, {Locator: "wasm:" + t.TempDir() + "/x.wasm" + pin}, {Locator: "wasm:x.wasm" + pin},
+	} {
+		expectRefusal(t, r, req, fault.NotFound, "")
+	}
+}

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"net"
@@ -14,10 +15,11 @@ import (
 )
 
 const (
-	dialTimeout  = 10 * time.Second
-	stallTimeout = 30 * time.Second
-	firstBackoff = 100 * time.Millisecond
-	idlePerHost  = 32
+	dialTimeout   = 10 * time.Second
+	stallTimeout  = "30s"
+	stallVariable = "CAP_STALL_TIMEOUT"
+	firstBackoff  = 100 * time.Millisecond
+	idlePerHost   = 32
 )
 
 // Options says how to reach servers. The zero value suits the public internet.
@@ -36,7 +38,11 @@ type Options struct {
 // to the origin that they were given for. It has no overall deadline, since a
 // large download may take any time while it makes progress.
 func NewClient(opts Options) (*http.Client, error) {
-	return newClient(opts, stallTimeout, firstBackoff)
+	stall, err := time.ParseDuration(cmp.Or(strings.TrimSpace(os.Getenv(stallVariable)), stallTimeout))
+	if err != nil || stall <= 0 {
+		return nil, fault.New(fault.Usage, "%s is not a positive duration", stallVariable).WithHint("write it as 90s or 5m")
+	}
+	return newClient(opts, stall, firstBackoff)
 }
 
 func newClient(opts Options, stall, backoff time.Duration) (*http.Client, error) {

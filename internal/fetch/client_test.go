@@ -191,6 +191,18 @@ func TestSilenceFails(t *testing.T) {
 	}
 }
 
+func TestTrickleFails(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, r *http.Request, _ int64) {
+		for i := 0; i < 4000 && r.Context().Err() == nil; i++ {
+			fmt.Fprint(w, " ")
+			w.(http.Flusher).Flush()
+			time.Sleep(2 * time.Millisecond)
+		}
+	})
+	_, err := read(Do, stallingAfter(t, Options{}, 200*time.Millisecond), request(t, s.URL))
+	wantFault(t, err, fault.Unavailable, s.URL)
+}
+
 func TestCancellationIsNotAFailureOfTheServer(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	s := serve(t, func(_ http.ResponseWriter, r *http.Request, _ int64) {
@@ -310,6 +322,14 @@ func TestProxy(t *testing.T) {
 	client := patient(t, Options{Proxy: "a:b@" + proxy.Listener.Addr().String()})
 	if body, err := read(Do, client, request(t, target.URL+"/x")); body != target.URL+"/x Basic YTpi" {
 		t.Fatal(body, err)
+	}
+}
+
+func TestBadStallTimeout(t *testing.T) {
+	for _, value := range []string{"30", "0s"} {
+		t.Setenv(stallVariable, value)
+		_, err := NewClient(Options{})
+		wantFault(t, err, fault.Usage, stallVariable)
 	}
 }
 

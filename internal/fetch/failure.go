@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 
@@ -52,6 +53,9 @@ func Failure(u *url.URL, err error) *fault.Error {
 	failure := fault.New(fault.Unavailable, "%s: %w", Redact(u), err)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return failure.WithHint("if the server has a private CA, name its certificate in SSL_CERT_FILE")
+	}
+	if slow, ok := errors.AsType[net.Error](err); ok && slow.Timeout() || errors.Is(err, errStalled) {
+		return failure.WithHint("check the network and any proxy; for a server that is only slow, raise %s", stallVariable)
 	}
 	return failure.WithHint("check the address, the network and any proxy, then try again")
 }

@@ -9,9 +9,12 @@ import (
 	"time"
 )
 
-var errStalled = errors.New("the server stopped sending")
+var errStalled = errors.New("the server stalled")
 
-// stallGuard fails the read of a body that stays silent for too long.
+// leastProgress is what must arrive within the limit, so that a trickle is a stall too.
+const leastProgress = 4 << 10
+
+// stallGuard fails the read of a body that makes no progress for too long.
 type stallGuard struct {
 	next  http.RoundTripper
 	limit time.Duration
@@ -33,12 +36,20 @@ type watchedBody struct {
 	body   io.ReadCloser
 	limit  time.Duration
 	cancel context.CancelFunc
+
+	// Since the last progress:
+	waited   time.Duration
+	received int
 }
 
 // Read runs the clock only while it waits, so a slow reader is no stall.
 func (b *watchedBody) Read(p []byte) (int, error) {
-	alarm := time.AfterFunc(b.limit, b.cancel)
+	began, alarm := time.Now(), time.AfterFunc(b.limit-b.waited, b.cancel)
 	n, err := b.body.Read(p)
+	b.waited += time.Since(began)
+	if b.received += n; b.received >= leastProgress {
+		b.waited, b.received = 0, 0
+	}
 	if !alarm.Stop() {
 		err = fmt.Errorf("%w for %s", errStalled, b.limit)
 	}

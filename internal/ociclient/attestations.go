@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -67,7 +66,7 @@ func (r *Repository) Attestations(ctx context.Context, subjects []workload.Mater
 // followPull connects once for all searches. Just after a pull it takes over that
 // session, which saves a handshake and a second call of a credential helper.
 func (r *Repository) followPull(ctx context.Context) error {
-	if pull, found := r.client.pulls.LoadAndDelete(r.ref.Name()); found && time.Since(pull.(*session).began) < time.Minute {
+	if pull, found := r.client.pulls.LoadAndDelete(r.ref.Name()); found && pull.(*session).isRecent() {
 		r.mu.Lock()
 		r.session = pull.(*session)
 		r.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -94,17 +95,40 @@ func (r *Repository) connect(ctx context.Context) (*session, error) {
 	}
 	guarded := httpGuard{plain.Transport, r.client.options, target}
 	scopes := []string{registry.Repo(target.repository).Scope(r.scope)}
-	if s.http.Transport, err = transport.NewWithContext(ctx, registry, s.login.auth, guarded, scopes); err != nil {
+	auth := &authorizer{host: target.host, handshake: func(ctx context.Context, challenges []string) (http.RoundTripper, error) {
+		return transport.NewWithContext(ctx, registry, s.login.auth, pingFilter{guarded, challenges}, scopes)
+	}}
+	if auth.current, err = auth.handshake(ctx, nil); err != nil {
 		// An answer over HTTP says more than the failure of HTTPS before it.
 		if _, answered := errors.AsType[*transport.Error](err); !answered {
-			err = fetch.Failure(target.url(), err)
+			err = fetch.Failure(target.url(), telling(err))
 		}
 		return nil, s.explain(err)
 	}
-	r.session, s.began = s, time.Now()
+	r.session, s.http.Transport, s.began = s, auth, time.Now()
+	for repository, earlier := range r.client.pulls.Range {
+		if !earlier.(*session).isRecent() {
+			r.client.pulls.CompareAndDelete(repository, earlier)
+		}
+	}
 	r.client.pulls.Store(r.ref.Name(), s)
 	return s, nil
 }
+
+// telling passes over the failure of HTTPS at a server that speaks plain HTTP.
+// The library gives both failures in a slice that has no Unwrap.
+func telling(err error) error {
+	both := reflect.ValueOf(err)
+	if both.Kind() == reflect.Slice && errors.Is(err, http.ErrSchemeMismatch) {
+		if plain, ok := reflect.TypeAssert[error](both.Index(both.Len() - 1)); ok && !errors.Is(plain, errPlainHTTP) {
+			return plain
+		}
+	}
+	return err
+}
+
+// isRecent holds for as long as the shortest token lasts.
+func (s *session) isRecent() bool { return time.Since(s.began) < time.Minute }
 
 // explain gives a failure the code and the next step that suit a registry.
 func (s *session) explain(err error) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/fetch"
 )
 
 // endpoint is where a repository is really read from.
@@ -89,6 +90,10 @@ func (g httpGuard) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	if req.URL.Scheme != "https" && !allowed {
 		return nil, fault.New(fault.Unavailable, "%w to %s", errPlainHTTP, req.URL.Host)
+	}
+	// The body of a request for a token holds a credential.
+	if redirect := req.Response; redirect != nil && req.Method == http.MethodPost && req.ContentLength > 0 && !fetch.SameOrigin(redirect.Request.URL, req.URL) {
+		return nil, fault.New(fault.Unavailable, "refused to send the login on to %s", req.URL.Host)
 	}
 	return g.next.RoundTrip(req)
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/opencontainers/go-digest"
@@ -70,9 +71,8 @@ func (s *session) upload(ctx context.Context, blob Upload) error {
 	if location == nil {
 		return fault.New(fault.Unavailable, "%s did not say where to upload", s.host).WithHint("check that it is a container registry")
 	}
-	query := location.Query()
-	query.Set("digest", blob.Digest.String())
-	location.RawQuery = query.Encode()
+	// The query is the registry's own, and may be signed.
+	location.RawQuery = strings.TrimPrefix(location.RawQuery+"&digest="+url.QueryEscape(blob.Digest.String()), "&")
 	_, err = s.send(ctx, http.MethodPut, location, "application/octet-stream", io.NewSectionReader(file, 0, size))
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/package-url/packageurl-go"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/fetch"
 )
 
 // hub is the registry of a name that gives none.
@@ -42,7 +43,7 @@ func ParseReference(text string) (Reference, error) {
 		return Reference{}, fault.New(fault.Usage, "%q is not an image reference", text).WithHint(form)
 	}
 	ref := Reference{Registry: strings.ToLower(tag.RegistryStr()), Repository: tag.RepositoryStr(), Tag: tag.TagStr()}
-	if slices.Contains([]string{hub, name.DefaultRegistry, "registry-1." + hub, "hub.docker.com"}, ref.Registry) {
+	if slices.Contains([]string{hub, name.DefaultRegistry, "registry-1." + hub, "hub.docker.com"}, fetch.CanonicalHost(ref.Registry)) {
 		ref.Registry = hub
 		if !strings.Contains(ref.Repository, "/") {
 			ref.Repository = "library/" + ref.Repository

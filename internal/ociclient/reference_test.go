@@ -24,6 +24,7 @@ var references = map[string]string{
 	"index.docker.io/busybox":          "docker.io/library/busybox:latest",
 	"registry-1.docker.io/busybox":     "docker.io/library/busybox:latest",
 	"Reg.Example:5000/a/b__c/d-e":      "reg.example:5000/a/b__c/d-e:latest",
+	"Registry-1.docker.io.:0443/app":   "docker.io/library/app:latest",
 	"localhost/app":                    "localhost/app:latest",
 	"[::1]:5000/app:1":                 "[::1]:5000/app:1",
 	"busybox@" + anyDigest:             "docker.io/library/busybox@" + anyDigest,
@@ -43,6 +44,17 @@ func TestParseReference(t *testing.T) {
 	} {
 		if ref, err := ParseReference(text); !fault.Is(err, fault.Usage) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: got %s, %v", text, ref, err)
+		}
+	}
+}
+
+func TestOriginHasOneSpelling(t *testing.T) {
+	for text, want := range map[string]string{
+		"reg.example.:443/a": "reg.example", "reg.example:0443/a": "reg.example", "reg.example.:05000/a": "reg.example:5000",
+		"[0:0::1]:443/a": "[::1]", "index.docker.io:443/a": hub,
+	} {
+		if ref, err := ParseReference(text); err != nil || ref.Origin().Host != want {
+			t.Errorf("%s: got %v, %v; want %s", text, ref.Origin(), err, want)
 		}
 	}
 }

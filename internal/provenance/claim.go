@@ -16,6 +16,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/capbroker/capbroker/internal/fetch"
+	"github.com/capbroker/capbroker/internal/pep440"
 	"github.com/capbroker/capbroker/internal/wheel"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -46,7 +48,17 @@ func readBundle(a workload.Attestation) (claim, error) {
 }
 
 func decodeProto(text []byte, into proto.Message) error {
+	if err := checkSize(text); err != nil {
+		return err
+	}
 	return malformed(protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(text, into))
+}
+
+func checkSize(text []byte) error {
+	if err := fetch.CheckJSON(text, fetch.MaxElements); err != nil {
+		return undecided("a signature cannot be read: %w", err)
+	}
+	return nil
 }
 
 func malformed(err error) error {
@@ -91,6 +103,7 @@ func (c *claim) checkSubject() error {
 	case c.payload != nil:
 		var payload struct {
 			Critical struct {
+				Type  string
 				Image struct {
 					Digest string `json:"docker-manifest-digest"`
 				}
@@ -98,6 +111,9 @@ func (c *claim) checkSubject() error {
 		}
 		if err := json.Unmarshal(c.payload, &payload); err != nil {
 			return malformed(err)
+		}
+		if kind := payload.Critical.Type; kind != imageSignatureType {
+			return undecided("a signed payload is of the type %.80q, not an image's signature", kind)
 		}
 		return c.checkDigest(payload.Critical.Image.Digest)
 	case message.GetMessageDigest().GetAlgorithm() != protocommon.HashAlgorithm_SHA2_256:
@@ -155,6 +171,12 @@ func sameWheel(a, b string) bool {
 	first, err := wheel.ParseFilename(a)
 	second, _ := wheel.ParseFilename(b)
 	tags := func(file wheel.Identity) []string { return slices.Sorted(slices.Values(file.Tags())) }
-	return err == nil && first.Name == second.Name && first.Version == second.Version &&
+	return err == nil && first.Name == second.Name && sameVersion(first.Version, second.Version) &&
 		first.Build == second.Build && slices.Equal(tags(first), tags(second))
+}
+
+func sameVersion(a, b string) bool {
+	first, badFirst := pep440.Parse(a)
+	second, badSecond := pep440.Parse(b)
+	return a == b || badFirst == nil && badSecond == nil && first.Compare(second) == 0
 }

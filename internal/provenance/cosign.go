@@ -24,6 +24,8 @@ const (
 	timestampAnnotation   = "dev.sigstore.cosign/rfc3161timestamp"
 )
 
+const imageSignatureType = "cosign container image signature"
+
 // readCosign builds a bundle of version 0.1, in which a log's promise needs no proof.
 func readCosign(a workload.Attestation) (claim, error) {
 	material, err := cosignMaterial(a.Annotations)

@@ -252,3 +252,38 @@ func FuzzJudge(f *testing.F) {
 		}
 	})
 }
+
+func TestStatementMaySpellTheVersionAnotherWay(t *testing.T) {
+	trust, by := trustIn(t, sigstore.Root), sigstore.As(author)
+	for version, want := range map[string]observe.ProvenanceStatus{"1.00": observe.Verified, "v1.0.0": observe.Verified, "1.0.1": observe.Invalid, "x": observe.Invalid} {
+		expect(t, version, trust, want, indexed(provenancetest.PEP740(by.Attest(strings.Replace(wheelName, "1.0", version, 1), subject))))
+	}
+}
+
+func TestPayloadOfAnotherTypeIsNoImageSignature(t *testing.T) {
+	payload := bytes.Replace(provenancetest.SimpleSigning(subject), []byte("image signature"), []byte("image recall"), 1)
+	expect(t, "a recall", trustIn(t, sigstore.Root), observe.Unavailable, layered(workload.CosignSignature, key.Sign(payload).SignatureLayer(payload)))
+}
+
+func TestLongListsAreNotDecoded(t *testing.T) {
+	list := "[" + strings.Repeat("{},", 40_000) + "{}]"
+	for _, a := range []workload.Attestation{
+		indexed([]byte(`{"version":1,"attestation_bundles":` + list + "}")),
+		bundled([]byte(`{"verificationMaterial":{"tlogEntries":` + list + "}}")),
+	} {
+		if got := provenance.Read([]workload.Attestation{a}).Judge(provenance.Trust{}); got.Status != observe.Unavailable || !strings.Contains(got.Detail, "array elements") {
+			t.Errorf("%s: %+v", a.Format, got)
+		}
+	}
+}
+
+func FuzzTrust(f *testing.F) {
+	f.Add(key.PEM)
+	f.Add(sigstore.Root)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		_, _ = provenance.ParseRoot(text)
+		if keys, err := provenance.ParseKeys(text); err == nil && len(keys) == 0 {
+			t.Error("no key and no error")
+		}
+	})
+}

@@ -24,6 +24,9 @@ type pep740Attestation struct {
 
 // listPEP740 does not read the publisher, which is only the index's word.
 func listPEP740(text []byte) ([]pep740Attestation, error) {
+	if err := checkSize(text); err != nil {
+		return nil, err
+	}
 	var object struct {
 		Version int
 		Bundles []struct{ Attestations []pep740Attestation } `json:"attestation_bundles"`

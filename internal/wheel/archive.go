@@ -20,6 +20,7 @@ const (
 	maxDirectory = 64 << 20
 	maxExpanded  = 32 << 30
 	maxDepth     = 100
+	maxHeaders   = 100_000
 	// A wheel that expands past freeExpansion may be maxRatio times its own size.
 	freeExpansion = 256 << 20
 	maxRatio      = 100

@@ -35,10 +35,11 @@ type Identity struct {
 
 // ParseFilename reads "name-version[-build]-python-abi-platform.whl".
 func ParseFilename(filename string) (Identity, error) {
-	const maxLength = 255 // as on any file system; it also bounds the tag sets
+	const maxLength = 255 // as on any file system
 	stem, isWheel := strings.CutSuffix(filename, ".whl")
 	parts := strings.Split(stem, "-")
 	if !isWheel || len(filename) > maxLength || len(parts) < 5 || len(parts) > 6 ||
+		len(parts) == 6 && strings.IndexAny(parts[2], "0123456789") != 0 || countTags(parts[len(parts)-3:]) > maxTags ||
 		!ValidName(parts[0]) || strings.Trim(stem, NameCharacters+"+!") != "" {
 		return Identity{}, fault.New(fault.Usage, "%q is not the name of a wheel", filename).
 			WithHint("keep the name that the wheel was built with, as NAME-1.0-py3-none-any.whl")
@@ -48,6 +49,17 @@ func ParseFilename(filename string) (Identity, error) {
 		parsed.Build = parts[2]
 	}
 	return parsed, nil
+}
+
+// maxTags is for one file, whose short name could stand for tens of thousands.
+const maxTags = 256
+
+func countTags(sets []string) int {
+	count := 1
+	for _, set := range sets {
+		count *= 1 + strings.Count(set, ".")
+	}
+	return count
 }
 
 // Tags expands the compressed tag set.

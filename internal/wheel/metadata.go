@@ -19,7 +19,10 @@ type Metadata struct {
 
 // ParseMetadata reads a METADATA file.
 func ParseMetadata(text []byte) (Metadata, error) {
-	fields := parseFields(string(text))
+	fields, err := parseFields(string(text))
+	if err != nil {
+		return Metadata{}, err
+	}
 	m := Metadata{
 		Name:           fields.first("name"),
 		Version:        fields.first("version"),
@@ -61,8 +64,8 @@ func (h fieldMap) first(key string) string {
 
 // parseFields ends the headers where Python's email parser does. net/textproto
 // would refuse the form feeds that licence texts bring.
-func parseFields(text string) fieldMap {
-	fields := fieldMap{}
+func parseFields(text string) (fieldMap, error) {
+	fields, count := fieldMap{}, 0
 	var key string
 	var value strings.Builder
 	flush := func() {
@@ -78,10 +81,13 @@ func parseFields(text string) fieldMap {
 		if !isHeader || strings.ContainsAny(name, " \t") {
 			break
 		}
+		if count++; count > maxHeaders {
+			return nil, fault.New(fault.TooLarge, "the wheel's metadata has more than %d headers", maxHeaders)
+		}
 		flush()
 		key = strings.ToLower(name)
 		value.WriteString(strings.TrimSpace(rest))
 	}
 	flush()
-	return fields
+	return fields, nil
 }

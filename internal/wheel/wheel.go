@@ -59,7 +59,11 @@ func Read(archive io.ReaderAt, size int64) (*Wheel, error) {
 	if err != nil {
 		return nil, err
 	}
-	if version := parseFields(string(format)).first("wheel-version"); !strings.HasPrefix(version+".", "1.") {
+	fields, err := parseFields(string(format))
+	if err != nil {
+		return nil, err
+	}
+	if version := fields.first("wheel-version"); !strings.HasPrefix(version+".", "1.") {
 		return nil, fault.New(fault.Unsupported, "%s has Wheel-Version %q, and only 1.x can be installed", w.Name, version)
 	}
 	return w, w.findScripts()
@@ -148,7 +152,7 @@ func (w *Wheel) Site() fs.FS {
 }
 
 // StartupCode lists the files that Python runs whenever it starts, imported or
-// not: a .pth file with an import line, and sitecustomize.
+// not: a .pth file with an import line, a .start file (PEP 829), and sitecustomize.
 func (w *Wheel) StartupCode() ([]string, error) {
 	var found []string
 	for _, e := range w.entries {
@@ -169,7 +173,7 @@ func (w *Wheel) StartupCode() ([]string, error) {
 			if hasImportLine(string(text)) {
 				found = append(found, name)
 			}
-		case module == "sitecustomize", module == "usercustomize":
+		case path.Ext(name) == ".start" && path.Dir(name) == ".", module == "sitecustomize", module == "usercustomize":
 			found = append(found, name)
 		}
 	}

@@ -84,13 +84,14 @@ func TestStartupCode(t *testing.T) {
 	w, err := wheel.Open(wheeltest.Wheel{Name: "demo", Files: map[string]string{
 		"paths.pth": "# import nothing\nimporter\n", "demo/weights.pth": "import x", "demo/sitecustomize.py": "",
 		"hook.pth": "src\rimport os", "marked.pth": "\uFEFFimport\tos", "sitecustomize/__init__.py": "",
+		"tool.start": "tool:begin", "demo/data.start": "tool:begin",
 		".data/data/lib/python3.11/site-packages/hidden.pth": "import os",
 	}}.Open(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	got, err := w.StartupCode()
-	if want := []string{"hidden.pth", "hook.pth", "marked.pth", "sitecustomize/__init__.py"}; err != nil || !slices.Equal(got, want) {
+	if want := []string{"hidden.pth", "hook.pth", "marked.pth", "sitecustomize/__init__.py", "tool.start"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("StartupCode = %v, %v", got, err)
 	}
 }
@@ -152,13 +153,22 @@ func TestParseMetadata(t *testing.T) {
 	}
 }
 
+func TestManyHeaders(t *testing.T) {
+	if _, err := wheel.ParseMetadata([]byte("Name: a\nVersion: 1\n" + strings.Repeat("a:\n", 100_000))); !fault.Is(err, fault.TooLarge) {
+		t.Errorf("error = %v", err)
+	}
+}
+
 func TestParseFilename(t *testing.T) {
 	got, err := wheel.ParseFilename("Foo.Bar_baz-1!2.0+cpu-3x-py2.py3-none-a.b.whl")
 	tags := []string{"py2-none-a", "py2-none-b", "py3-none-a", "py3-none-b"}
 	if err != nil || got.Name != "foo-bar-baz" || got.Version != "1!2.0+cpu" || got.Build != "3x" || !slices.Equal(got.Tags(), tags) {
 		t.Errorf("ParseFilename = %+v, %v", got, err)
 	}
-	for _, bad := range []string{"x.whl", "a-1-py3-none-any.zip", "a-1-py3-none-any (1).whl", "a-1/..-py3-none-any.whl"} {
+	for _, bad := range []string{
+		"x.whl", "a-1-py3-none-any.zip", "a-1-py3-none-any (1).whl", "a-1/..-py3-none-any.whl", "a-1-beta-py3-none-any.whl",
+		"a-1" + strings.Repeat("-"+strings.Repeat("x.", 39)+"x", 3) + ".whl",
+	} {
 		if _, err := wheel.ParseFilename(bad); err == nil {
 			t.Errorf("%q was accepted", bad)
 		}
@@ -170,7 +180,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(".data/data/x/site-packages/a.pth", "Name: a\n b", "[")
 	f.Fuzz(func(t *testing.T, name, metadata, entryPoints string) {
 		_, _ = wheel.ParseFilename(name)
-		files := map[string]string{name[:min(len(name), 1000)]: ""}
+		files := map[string]string{name[:min(len(name), 1000)]: entryPoints}
 		maps.Copy(files, map[string]string{".dist-info/METADATA": metadata, ".dist-info/entry_points.txt": entryPoints})
 		w, err := read(wheeltest.Wheel{Name: "demo", Files: files}.Bytes())
 		if err != nil {

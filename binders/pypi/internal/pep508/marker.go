@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capbroker/capbroker/binders/pypi/internal/pep440"
+	"github.com/capbroker/capbroker/internal/pep440"
 	"github.com/capbroker/capbroker/internal/wheel"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/capbroker/capbroker/binders/pypi/internal/pep440"
 	"github.com/capbroker/capbroker/binders/pypi/internal/pep508"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/pep440"
 	"github.com/capbroker/capbroker/internal/wheel"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/capbroker/capbroker/binders/pypi/internal/pep440"
 	"github.com/capbroker/capbroker/binders/pypi/internal/simple"
+	"github.com/capbroker/capbroker/internal/pep440"
 )
 
 // project is a project's wheels, as judged against the interpreter.
@@ -89,7 +89,7 @@ func (p *project) candidates(wanted pep440.Specifier) []*offer {
 	var found []*offer
 	exact := wanted.Exact()
 	for _, o := range p.offers {
-		if !o.fits() || o.file.Yanked && !exact || !wanted.Contains(o.version) {
+		if !o.fits() || o.file.Yanked && !exact && !o.file.Named || !wanted.Contains(o.version) {
 			continue
 		}
 		switch last := len(found) - 1; {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/capbroker/capbroker/binders/pypi/internal/pep440"
 	"github.com/capbroker/capbroker/binders/pypi/internal/pep508"
 	"github.com/capbroker/capbroker/binders/pypi/internal/simple"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/pep440"
 	"github.com/capbroker/capbroker/internal/wheel"
 )
 

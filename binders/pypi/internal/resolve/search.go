@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/capbroker/capbroker/binders/pypi/internal/pep440"
+	"github.com/capbroker/capbroker/internal/pep440"
 )
 
 const (

@@ -1,7 +1,9 @@
 package simple
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -16,6 +18,8 @@ import (
 
 const (
 	maxPage  = 64 << 20
+	maxLinks = 250_000
+	maxToken = 1 << 20
 	maxWheel = 16 << 30
 
 	accept = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
@@ -61,26 +65,28 @@ func readPage(resp *http.Response, project string) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	page := resp.Request.URL
-	var links []link
-	var base string
+	address, parse := resp.Request.URL, parseHTML
 	if strings.Contains(strings.ToLower(resp.Header.Get("Content-Type")), "json") {
-		links, err = parseJSON(body)
-	} else {
-		links, base, err = parseHTML(body)
+		parse = parseJSON
 	}
-	if err == nil && base != "" {
-		page, err = page.Parse(base)
+	page, err := parse(body)
+	if err == nil && page.base != "" {
+		address, err = address.Parse(page.base)
 	}
-	if err != nil {
-		return nil, fault.New(fault.Unavailable, "cannot read the page for %s on %s: %w", project, resp.Request.URL.Host, err).
+	switch host := resp.Request.URL.Host; {
+	case fault.Is(err, fault.TooLarge):
+		return nil, fmt.Errorf("the page for %s on %s: %w", project, host, err)
+	case err != nil:
+		return nil, fault.New(fault.Unavailable, "cannot read the page for %s on %s: %w", project, host, err).
 			WithHint("check that the index's URL is that of a simple repository API")
-	}
-	if len(links) == 0 {
-		return nil, fault.New(fault.NotFound, "%s lists no files for %s", resp.Request.URL.Host, project).
+	case page.Project.Status == "quarantined":
+		return nil, fault.New(fault.NotFound, "%s has quarantined %s: %.200q", host, project, cmp.Or(page.Project.Reason, "it may be unsafe")).
+			WithHint("use another project until the index has cleared this one")
+	case len(page.Links) == 0:
+		return nil, fault.New(fault.NotFound, "%s lists no files for %s", host, project).
 			WithHint("check the name, and the index's URL, which often ends in /simple")
 	}
-	return wheels(links, project, page), nil
+	return page.wheels(project, address), nil
 }
 
 // Download starts to read a wheel. The size is -1 if it is unknown.
@@ -89,11 +95,20 @@ func (c *Client) Download(ctx context.Context, f File) (body io.ReadCloser, size
 	if err != nil {
 		return nil, 0, err
 	}
-	resp, err := fetch.Download(c.HTTP, c.request(ctx, http.MethodGet, address)) //nolint:bodyclose // the caller closes it
+	// Only a hash can tell whether the parts of a resumed download belong together.
+	get := fetch.Do
+	if f.Digest != "" || f.checksum != nil {
+		get = fetch.Download
+	}
+	resp, err := get(c.HTTP, c.request(ctx, http.MethodGet, address)) //nolint:bodyclose // the caller closes it
 	if err != nil {
 		return nil, 0, err
 	}
-	return limitedBody{fetch.Limit(resp.Body, maxWheel, f.Filename), resp.Body}, resp.ContentLength, nil
+	content := fetch.Limit(resp.Body, maxWheel, f.Filename)
+	if f.checksum != nil {
+		content = checkedReader{content, f.checksum, f.checksum.newHash()}
+	}
+	return limitedBody{content, resp.Body}, resp.ContentLength, nil
 }
 
 type limitedBody struct {

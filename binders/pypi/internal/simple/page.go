@@ -13,6 +13,8 @@ import (
 	"github.com/opencontainers/go-digest"
 	"golang.org/x/net/html"
 
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/fetch"
 	"github.com/capbroker/capbroker/internal/wheel"
 )
 
@@ -25,7 +27,12 @@ type File struct {
 	Size           int64
 	RequiresPython string
 	Yanked         bool
+	// Named says that the user chose this very file, so it may be yanked.
+	Named bool
+	// Status is its project's, if that is archived or deprecated.
+	Status string
 
+	checksum       *checksum
 	page           *url.URL
 	link           string
 	provenance     string
@@ -44,30 +51,40 @@ type link struct {
 	Size           int64  `json:"size"`
 	RequiresPython string `json:"requires-python"`
 	Provenance     string `json:"provenance"`
-	// Yanked is a boolean, or the reason.
-	Yanked any `json:"yanked"`
-	// Each is a boolean, or the hashes of the .metadata file.
-	Metadata    any `json:"core-metadata"`
-	OldMetadata any `json:"dist-info-metadata"`
+	Yanked         flag   `json:"yanked"`
+	Metadata       *flag  `json:"core-metadata"`
+	OldMetadata    *flag  `json:"dist-info-metadata"`
 }
 
-type hashes struct {
-	SHA256 string `json:"sha256"`
+// flag is a boolean, or else true with details: a reason, or hashes.
+type flag struct {
+	set    bool
+	sha256 string
 }
 
-func isSet(value any) bool { return value != nil && value != false }
-
-func sha256Digest(hex string) digest.Digest {
-	if hex == "" {
-		return ""
+func (f *flag) UnmarshalJSON(text []byte) error {
+	var given hashes
+	if text[0] == '{' {
+		_ = json.Unmarshal(text, &given) // a hash of the wrong type is no hash
 	}
-	return digest.NewDigestFromEncoded(digest.SHA256, strings.ToLower(hex))
+	*f = flag{string(text) != "false" && string(text) != "null", given.SHA256}
+	return nil
+}
+
+// listing is a project's page, in either format.
+type listing struct {
+	Meta struct {
+		Version string `json:"api-version"`
+	} `json:"meta"`
+	Project struct{ Status, Reason string } `json:"project-status"`
+	Links   []link                          `json:"files"`
+	base    string
 }
 
 // wheels leaves out what is not a wheel of the project, and what is malformed.
-func wheels(links []link, project string, page *url.URL) []File {
+func (p listing) wheels(project string, page *url.URL) []File {
 	var files []File
-	for _, l := range links {
+	for _, l := range p.Links {
 		if !strings.HasSuffix(l.Filename, ".whl") {
 			continue
 		}
@@ -77,15 +94,14 @@ func wheels(links []link, project string, page *url.URL) []File {
 		}
 		f := File{
 			Identity: identity, Digest: sha256Digest(l.Hashes.SHA256), Size: l.Size,
-			RequiresPython: l.RequiresPython, Yanked: isSet(l.Yanked), page: page, link: l.URL, provenance: l.Provenance,
+			RequiresPython: l.RequiresPython, Yanked: l.Yanked.set,
+			checksum: l.Hashes.fallback(), page: page, link: l.URL, provenance: l.Provenance,
 		}
-		if l.Metadata == nil {
-			l.Metadata = l.OldMetadata
+		if status := p.Project.Status; status == "archived" || status == "deprecated" {
+			f.Status = status
 		}
-		f.hasMetadata = isSet(l.Metadata)
-		if given, isMap := l.Metadata.(map[string]any); isMap {
-			hex, _ := given["sha256"].(string)
-			f.metadataDigest = sha256Digest(hex)
+		if metadata := cmp.Or(l.Metadata, l.OldMetadata); metadata != nil {
+			f.hasMetadata, f.metadataDigest = metadata.set, sha256Digest(metadata.sha256)
 		}
 		if f.Digest == "" || f.Digest.Validate() == nil {
 			files = append(files, f)
@@ -94,19 +110,16 @@ func wheels(links []link, project string, page *url.URL) []File {
 	return files
 }
 
-func parseJSON(body []byte) ([]link, error) {
-	var page struct {
-		Meta struct {
-			Version string `json:"api-version"`
-		} `json:"meta"`
-		Files []link `json:"files"`
+func parseJSON(body []byte) (page listing, err error) {
+	if err := fetch.CheckJSON(body, maxLinks); err != nil {
+		return page, err
 	}
 	// A field of the wrong type is left empty, and the rest is still read.
-	err := json.Unmarshal(body, &page)
+	err = json.Unmarshal(body, &page)
 	if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !wrongType {
-		return nil, err
+		return page, err
 	}
-	return page.Files, checkVersion(page.Meta.Version)
+	return page, checkVersion(page.Meta.Version)
 }
 
 func checkVersion(version string) error {
@@ -116,9 +129,9 @@ func checkVersion(version string) error {
 	return nil
 }
 
-// parseHTML also returns the page's base link, if it has one.
-func parseHTML(body []byte) (links []link, base string, err error) {
+func parseHTML(body []byte) (page listing, err error) {
 	tokens := html.NewTokenizer(bytes.NewReader(body))
+	tokens.SetMaxBuf(maxToken)
 	attributes := map[string]string{}
 	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
 		if kind != html.StartTagToken && kind != html.SelfClosingTagToken {
@@ -129,18 +142,26 @@ func parseHTML(body []byte) (links []link, base string, err error) {
 		for _, attribute := range tag.Attr {
 			attributes[attribute.Key] = attribute.Val
 		}
-		switch {
+		switch content := attributes["content"]; {
+		case tag.Data == "a" && len(page.Links) == maxLinks:
+			return page, fault.New(fault.TooLarge, "it has more than %d links", maxLinks)
 		case tag.Data == "a":
-			links = append(links, anchor(attributes))
+			page.Links = append(page.Links, anchor(attributes))
 		case tag.Data == "base":
-			base = cmp.Or(base, attributes["href"])
-		case tag.Data == "meta" && attributes["name"] == "pypi:repository-version":
-			if err := checkVersion(attributes["content"]); err != nil {
-				return nil, "", err
-			}
+			page.base = cmp.Or(page.base, attributes["href"])
+		case tag.Data != "meta":
+		case attributes["name"] == "pypi:repository-version":
+			page.Meta.Version = content
+		case attributes["name"] == "pypi:project-status":
+			page.Project.Status = content
+		case attributes["name"] == "pypi:project-status-reason":
+			page.Project.Reason = content
 		}
 	}
-	return links, base, nil
+	if errors.Is(tokens.Err(), html.ErrBufferExceeded) {
+		return page, fault.New(fault.TooLarge, "it has more than %d bytes in one tag or text", maxToken)
+	}
+	return page, checkVersion(page.Meta.Version)
 }
 
 func anchor(attributes map[string]string) link {
@@ -148,15 +169,15 @@ func anchor(attributes map[string]string) link {
 	escaped, _, _ := strings.Cut(address, "?")
 	l := link{URL: address, RequiresPython: attributes["data-requires-python"], Provenance: attributes["data-provenance"]}
 	l.Filename, _ = url.PathUnescape(path.Base(escaped)) // a bad escape leaves no name
-	parameters, _ := url.ParseQuery(fragment)
-	l.Hashes.SHA256 = parameters.Get("sha256")
-	_, l.Yanked = attributes["data-yanked"]
+	given, _ := url.ParseQuery(fragment)
+	l.Hashes = hashes{given.Get("sha256"), given.Get("sha512"), given.Get("sha384"), given.Get("sha224"), given.Get("sha1"), given.Get("md5")}
+	_, l.Yanked.set = attributes["data-yanked"]
 
 	metadata := cmp.Or(attributes["data-core-metadata"], attributes["data-dist-info-metadata"])
-	if algorithm, hex, hashed := strings.Cut(metadata, "="); hashed {
-		l.Metadata = map[string]any{algorithm: hex}
-	} else {
-		l.Metadata = strings.EqualFold(metadata, "true")
+	algorithm, encoded, hashed := strings.Cut(metadata, "=")
+	l.Metadata = &flag{set: hashed || strings.EqualFold(metadata, "true")}
+	if algorithm == "sha256" {
+		l.Metadata.sha256 = encoded
 	}
 	return l
 }

@@ -43,6 +43,8 @@ func (c *Client) Peek(ctx context.Context, f File, minSize int64) *wheel.Wheel {
 const (
 	firstWindow = 256 << 10
 	maxWindow   = 4 << 20
+	// maxRanges leaves room for the largest directory and METADATA together.
+	maxRanges = 32
 )
 
 // remoteFile keeps the ranges that it has read. It is for one goroutine.
@@ -81,6 +83,9 @@ func (f *remoteFile) rangeAround(offset int64) (byteRange, error) {
 		if held.start <= offset && offset-held.start < int64(len(held.data)) {
 			return held, nil
 		}
+	}
+	if len(f.ranges) == maxRanges {
+		return byteRange{}, errors.New("the wheel takes too many range requests")
 	}
 	length := min(f.window, f.size)
 	start := min(offset, f.size-length)

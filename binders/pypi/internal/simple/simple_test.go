@@ -1,6 +1,8 @@
 package simple
 
 import (
+	"crypto/md5" //nolint:gosec // older indexes give nothing better
+	"crypto/sha512"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 
@@ -158,13 +161,91 @@ func TestPeekReadsLittle(t *testing.T) {
 	}
 }
 
+func page(t *testing.T, body string) ([]File, error) {
+	t.Helper()
+	return connect(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		if strings.HasPrefix(body, "{") {
+			w.Header().Set("Content-Type", "application/vnd.pypi.simple.v1+json")
+		}
+		_, _ = io.WriteString(w, body)
+	})).Files(t.Context(), "demo")
+}
+
+func TestRefusedPages(t *testing.T) {
+	for says, c := range map[string]struct {
+		body string
+		code fault.Code
+	}{
+		"250000 links":          {strings.Repeat("<a>", 250_001), fault.TooLarge},
+		"250000 array elements": {`{"files":[` + strings.Repeat("0,", 250_000) + "0]}", fault.TooLarge},
+		"100 deep":              {`{"x":` + strings.Repeat("[", 100) + strings.Repeat("]", 100) + "}", fault.TooLarge},
+		"one tag":               {"<a" + strings.Repeat(" b", 1<<20) + ">", fault.TooLarge},
+		"malware":               {`{"files":[],"project-status":{"status":"quarantined","reason":"malware"}}`, fault.NotFound},
+		"lists no files":        {"", fault.NotFound},
+	} {
+		if _, err := page(t, c.body); !fault.Is(err, c.code) || !strings.Contains(err.Error(), says) {
+			t.Errorf("%s: error = %v", says, err)
+		}
+	}
+}
+
+func TestOtherHashesAreChecked(t *testing.T) {
+	const name = "demo-1-py3-none-any.whl"
+	for _, body := range []string{
+		fmt.Sprintf(`<a href="%s#md5=%X">`, name, md5.Sum([]byte("right"))), //nolint:gosec // older indexes give nothing better
+		fmt.Sprintf(`{"files":[{"filename":%q,"url":%[1]q,"hashes":{"md5":"00","sha512":"%x"}}]}`, name, sha512.Sum512([]byte("right"))),
+	} {
+		for _, content := range []string{"right", "wrong"} {
+			files, err := page(t, body)
+			if err != nil {
+				t.Fatal(err)
+			}
+			files[0].link = serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, content) })
+			if _, err = download(t, files[0]); fault.Is(err, fault.Integrity) != (content == "wrong") {
+				t.Errorf("%s bytes for %s: %v", content, body, err)
+			}
+		}
+	}
+}
+
+func download(t *testing.T, f File) ([]byte, error) {
+	body, _, err := connect(t).Download(t.Context(), f)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(body)
+}
+
+func TestDownloadWithNoHashIsNotSpliced(t *testing.T) {
+	link := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", "6")
+		_, _ = io.WriteString(w, map[bool]string{true: "old", false: "newnew"}[r.Header.Get("Range") == ""])
+	})
+	if got, err := download(t, File{page: &url.URL{Scheme: "http"}, link: link}); !fault.Is(err, fault.Unavailable) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestPeekKeepsABoundedNumberOfRanges(t *testing.T) {
+	address, _ := url.Parse(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader("content"))
+	}))
+	for held, wantRead := range map[int]bool{31: true, 32: false} {
+		remote := &remoteFile{ctx: t.Context(), client: connect(t), address: address, size: 7, window: 1, ranges: make([]byteRange, held)}
+		if _, err := remote.ReadAt(make([]byte, 1), 0); (err == nil) != wantRead {
+			t.Errorf("with %d ranges: %v", held, err)
+		}
+	}
+}
+
 func FuzzPage(f *testing.F) {
 	f.Add([]byte(`<a href="demo-1-py3-none-any.whl#sha256=00" data-core-metadata="a=b">`))
 	f.Add([]byte(`{"files": [{"filename": "demo-1-py3-none-any.whl", "url": "x", "yanked": {}, "core-metadata": []}]}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		fromHTML, _, _ := parseHTML(body)
+		fromHTML, _ := parseHTML(body)
 		fromJSON, _ := parseJSON(body)
-		for _, file := range wheels(append(fromHTML, fromJSON...), "demo", &url.URL{Scheme: "https"}) {
+		for _, file := range (listing{Links: append(fromHTML.Links, fromJSON.Links...)}).wheels("demo", &url.URL{Scheme: "https"}) {
 			if strings.Contains(file.Filename, "/") || file.Digest != "" && file.Digest.Validate() != nil {
 				t.Errorf("unsafe file %+v", file)
 			}
