@@ -35,23 +35,18 @@ func (b *Binder) bindPython(ctx context.Context, req binder.Request, host binder
 		return nil, err
 	}
 	own := workload.Material{Role: workload.Artifact, PURL: launcherPURL, Digest: digest.FromBytes(wheel)}
-	if err := store(host, wheel, own.Digest); err != nil {
+	// Only by its path can a wheel be named that no index has.
+	dir, remove, err := filelock.TempDir()
+	if err != nil {
 		return nil, err
 	}
-	req.Locator, req.Symbol = launcherPURL, launcherModule+".call"
+	defer remove()
+	if err := os.WriteFile(filepath.Join(dir, launcherFile), wheel, 0o600); err != nil {
+		return nil, err
+	}
+	req.Locator, req.Symbol = "pypi:"+filepath.Join(dir, launcherFile), launcherModule+".call"
 	if len(req.Pins) > 0 {
 		req.Pins = append(withoutArtifact(req.Pins), own)
-	} else {
-		// Only by its path can a wheel be named that no index has.
-		dir, remove, err := filelock.TempDir()
-		if err != nil {
-			return nil, err
-		}
-		defer remove()
-		if err := os.WriteFile(filepath.Join(dir, launcherFile), wheel, 0o600); err != nil {
-			return nil, err
-		}
-		req.Locator = "pypi:" + filepath.Join(dir, launcherFile)
 	}
 	binding, err := b.options.Python.Bind(ctx, req, host)
 	if err != nil {

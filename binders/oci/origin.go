@@ -25,14 +25,14 @@ func (*Binder) Source(req binder.Request) (workload.Origin, error) {
 	return loc.ref.Origin(), nil
 }
 
-// origins is the locator's source, and then the one that its binding will name.
+// origins is the locator's source, and then the other names that it will have.
 func (l locator) origins() []string {
 	switch {
 	case l.path != "":
 		path, name := l.splitPath()
-		// It reads the same once the file has gone, and cannot be split.
-		whole, _ := filepath.Abs(strings.TrimSuffix(path+":"+name, ":"))
-		return []string{whole, localName}
+		// Once the file has gone, its symlinks cannot be followed, nor the name in it split off.
+		written, _ := filepath.Abs(strings.TrimSuffix(path+":"+name, ":"))
+		return []string{home.Locate(path), written, localName}
 	case l.isLocal():
 		return []string{localName}
 	}

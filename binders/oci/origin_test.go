@@ -7,6 +7,7 @@ import (
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/internal/imagetest"
 )
 
@@ -48,4 +49,21 @@ func TestStoredImageBindsOnlyWhereItCameFrom(t *testing.T) {
 	f.hub.Stop()
 	f.binds(at("oci:public/app"+pin), private)
 	f.binds(at("oci:private/app"+pin), private)
+}
+
+func TestPinnedImageOutlivesItsFileUnderEachSpelling(t *testing.T) {
+	f, image := newFixture(t), marked(hostPlatform, "a")
+	archive, link := writeFile(t, "a.tar", imagetest.Tar(imagetest.Layout(image.Named("app"))...)), filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(filepath.Dir(archive), link); err != nil {
+		t.Fatal(err)
+	}
+	first := f.binds(at("oci:"+link+"/a.tar:app"), image)
+	f.binds(at("oci:"+link+"/a.tar"), image)
+	archive = home.Locate(archive)
+	if err := os.Remove(archive); err != nil {
+		t.Fatal(err)
+	}
+	for _, locator := range []string{"oci:" + link + "/a.tar:app", "oci:" + link + "/a.tar", "oci:" + archive, first.ImmutableArtifact} {
+		f.binds(binder.Request{Locator: locator, Pins: first.Materials}, image)
+	}
 }

@@ -148,8 +148,8 @@ func (p *pull) image(ctx context.Context, d digest.Digest, manifest *document) (
 		if err := p.put(body, manifest.Config.Digest); err != nil {
 			return nil, err
 		}
-		origins.Record(p.host, manifest.Config.Digest, p.origins...)
 	}
+	origins.Record(p.host, manifest.Config.Digest, p.origins...)
 	text, err := p.stored(manifest.Config.Digest, maxConfigSize)
 	if err != nil {
 		return nil, err
@@ -189,9 +189,9 @@ func (p *pull) document(ctx context.Context, d digest.Digest) (digest.Digest, *d
 			if err := p.put(io.NopCloser(bytes.NewReader(text)), d); err != nil {
 				return "", nil, err
 			}
-			origins.Record(p.host, d, p.origins...)
 		}
 	}
+	origins.Record(p.host, d, p.origins...)
 	text, err := p.stored(d, ociclient.MaxManifestSize)
 	if err != nil {
 		return "", nil, err

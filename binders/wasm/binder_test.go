@@ -17,6 +17,7 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binders/wasm"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/internal/rig"
 	"github.com/capbroker/capbroker/internal/wasmtest"
 	"github.com/capbroker/capbroker/receipts"
@@ -82,6 +83,20 @@ func TestRebuiltFileIsBoundAfreshUnlessPinned(t *testing.T) {
 	expectPrinted(t, r, req, "again")
 	expectPrinted(t, r, pinned, "hello")
 	expectRefusal(t, newRig(t), pinned, fault.Integrity, digest.FromBytes(hello).String())
+}
+
+func TestPinnedModuleOutlivesItsFileUnderEachSpelling(t *testing.T) {
+	r, path, link := newRig(t), wasmtest.File(t, "x.wasm", hello), filepath.Join(t.TempDir(), "link.wasm")
+	if err := os.Symlink(path, link); err != nil {
+		t.Fatal(err)
+	}
+	first, path := bind(t, r, binder.Request{Locator: "wasm:" + link}), home.Locate(path)
+	if err := os.Remove(path); err != nil {
+		t.Fatal(err)
+	}
+	for _, locator := range []string{"wasm:" + link, "wasm:" + path, first.ImmutableArtifact} {
+		bind(t, r, binder.Request{Locator: locator, Pins: first.Materials})
+	}
 }
 
 func TestFilesThatCannotRun(t *testing.T) {

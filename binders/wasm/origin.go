@@ -32,13 +32,13 @@ func (*Binder) Source(req binder.Request) (workload.Origin, error) {
 	return workload.Origin{Kind: workload.FromURL, Name: loc.url.Scheme + "://" + host + path.Clean("/"+loc.url.Path), Host: host}, nil
 }
 
-// origins is the locator's source, and then the one that its binding will name.
+// origins is the locator's source, and then the other names that it will have.
 func (l locator) origins() []string {
 	if l.path == "" || l.pin != "" && l.path == l.name() {
 		return []string{l.name()}
 	}
-	whole, _ := filepath.Abs(l.path)
-	return []string{whole, l.name()}
+	written, _ := filepath.Abs(l.path) // once the file has gone, its symlinks cannot be followed
+	return []string{home.Locate(l.path), written, l.name()}
 }
 
 // Canonical keeps a URL's query, which may choose the module.

@@ -70,6 +70,7 @@ func (p *pull) fetch(ctx context.Context, pinned resolution) (found resolution, 
 	switch {
 	case p.supplied(want):
 		found.module = want
+		origins.Record(p.host, want, p.loc.origins()...)
 	case p.loc.url != nil:
 		found.module, err = p.fromURL(ctx, want)
 	default:
