@@ -15,13 +15,14 @@ import (
 
 // Host returns the services that a binder gets while it binds target.
 func (r *Registry) Host(target Target) binder.Host {
-	return host{Content: r.store, registry: r, target: target}
+	return host{Content: r.store, registry: r, target: target, layers: new(rootfs.Batch)}
 }
 
 type host struct {
 	binder.Content
 	registry *Registry
 	target   Target
+	layers   *rootfs.Batch
 }
 
 func (h host) Bind(ctx context.Context, req binder.Request) (*binder.Binding, error) {
@@ -30,7 +31,7 @@ func (h host) Bind(ctx context.Context, req binder.Request) (*binder.Binding, er
 }
 
 func (h host) Unpack(ctx context.Context, layer workload.Layer) error {
-	return rootfs.Unpack(ctx, h.registry.store, layer)
+	return h.layers.Unpack(ctx, h.registry.store, layer)
 }
 
 func (h host) Track(name string, size int64, body io.ReadCloser) io.ReadCloser {

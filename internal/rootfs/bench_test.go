@@ -24,14 +24,14 @@ func BenchmarkUnpack(b *testing.B) {
 	files := closure(s)
 	for i := 0; b.Loop(); i++ {
 		files.Prefix = fmt.Sprint(i) // a new key for the same bytes
-		must(0, Unpack(b.Context(), s, files))
+		must(0, new(Batch).Unpack(b.Context(), s, files))
 	}
 }
 
 func BenchmarkMerge(b *testing.B) {
 	s := store.New(b.TempDir())
 	files := closure(s)
-	must(0, Unpack(b.Context(), s, files))
+	must(0, new(Batch).Unpack(b.Context(), s, files))
 	for i := 0; b.Loop(); i++ {
 		must(Build(b.Context(), s, workload.Workload{Layers: []workload.Layer{files, tarLayer(s, file("n", fmt.Sprint(i)))}})).Close()
 	}

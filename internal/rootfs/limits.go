@@ -1,6 +1,10 @@
 package rootfs
 
-import "github.com/capbroker/capbroker/fault"
+import (
+	"sync/atomic"
+
+	"github.com/capbroker/capbroker/fault"
+)
 
 // limits bound the work that an archive can cause. docs/store.md states them.
 type limits struct {
@@ -43,6 +47,26 @@ func (l *limits) admit(entries, nameBytes int) error {
 		return tooLarge("its names are too long in all")
 	}
 	return nil
+}
+
+// freeShares is how many layers of one batch may each use all of freeBytes.
+const freeShares = 4
+
+// A Batch is the layers of one binding or root. They are held to the limits
+// together, or an image of a few megabytes could fill a disk one layer at a time.
+// The zero value is ready, and safe for concurrent use.
+type Batch struct{ entries, freeBytes atomic.Int64 }
+
+// charge counts a tar layer that has been read.
+func (b *Batch) charge(l limits, archiveBytes int64, changes []*change) error {
+	beyondRatio := -l.ratio * archiveBytes
+	for _, c := range changes {
+		beyondRatio += c.Size
+	}
+	if shared := freeShares * l.freeBytes; b.freeBytes.Add(max(beyondRatio, 0)) > shared {
+		return tooLarge("it and the other layers expand to over %d bytes more than their sizes allow", shared)
+	}
+	return l.admit(int(b.entries.Add(int64(len(changes)))), 0)
 }
 
 func tooLarge(format string, args ...any) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/imagetest"
+	"github.com/capbroker/capbroker/internal/store"
 	"github.com/capbroker/capbroker/workload"
 )
 
@@ -74,7 +75,7 @@ func TestRefusedLayers(t *testing.T) {
 
 func TestTheStandardLimitsApply(t *testing.T) {
 	s, _ := newStore(t)
-	err := Unpack(t.Context(), s, workload.Layer{Digest: put(s, promising(2<<30)), Format: workload.Tar})
+	err := new(Batch).Unpack(t.Context(), s, workload.Layer{Digest: put(s, promising(2<<30)), Format: workload.Tar})
 	if !fault.Is(err, fault.TooLarge) {
 		t.Error(err)
 	}
@@ -91,6 +92,30 @@ func TestEntriesAddUpAcrossLayers(t *testing.T) {
 	half := tarLayer(s, slices.Repeat(layer{file(".wh.a", "")}, 51)...)
 	if _, err := b.root(t.Context(), workload.Workload{Layers: []workload.Layer{half, half}}); !fault.Is(err, fault.TooLarge) {
 		t.Error(err)
+	}
+}
+
+func TestLayersShareWhatTheyMayExpandBy(t *testing.T) {
+	for says, fill := range map[string]func(name string) layer{
+		"expand":           func(name string) layer { return layer{file(name, strings.Repeat("0", 60_000))} },
+		"too many entries": func(name string) layer { return slices.Repeat(layer{dir(name)}, 40) },
+	} {
+		s, _ := newStore(t)
+		b := newBuilder(s)
+		b.limits.entries, b.limits.ratio, b.limits.freeBytes = 100, 1, 100_000
+		var fitted int
+		var err error
+		for ; fitted < 10; fitted++ {
+			packed := put(s, imagetest.Gzip(imagetest.Tar(fill(strings.Repeat("a", 1+fitted))...)))
+			var tree *store.Tree
+			if tree, err = b.layer(t.Context(), workload.Layer{Digest: packed, Format: workload.Tar}); err != nil {
+				break
+			}
+			tree.Close()
+		}
+		if fitted < 2 || !fault.Is(err, fault.TooLarge) || !strings.Contains(err.Error(), says) {
+			t.Errorf("%s: %d layers fitted, and then: %v", says, fitted, err)
+		}
 	}
 }
 
@@ -111,7 +136,7 @@ func TestCancelledUnpack(t *testing.T) {
 	s, home := newStore(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := Unpack(ctx, s, tarLayer(s, file("a", "1"))); !errors.Is(err, context.Canceled) {
+	if err := new(Batch).Unpack(ctx, s, tarLayer(s, file("a", "1"))); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
 	if left := must(filepath.Glob(home + "/t*/*")); len(left) > 0 {

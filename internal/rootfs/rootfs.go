@@ -28,16 +28,19 @@ type builder struct {
 	store    *store.Store
 	uid, gid int
 	limits   limits
+	batch    *Batch
 }
 
 func newBuilder(s *store.Store) builder {
 	uid, gid := identity.Guest()
-	return builder{store: s, uid: uid, gid: gid, limits: standardLimits()}
+	return builder{store: s, uid: uid, gid: gid, limits: standardLimits(), batch: new(Batch)}
 }
 
 // Unpack turns a stored layer into files, unless that has been done.
-func Unpack(ctx context.Context, s *store.Store, layer workload.Layer) error {
-	tree, err := newBuilder(s).layer(ctx, layer)
+func (b *Batch) Unpack(ctx context.Context, s *store.Store, layer workload.Layer) error {
+	maker := newBuilder(s)
+	maker.batch = b
+	tree, err := maker.layer(ctx, layer)
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,10 @@ func (b builder) unpackTar(ctx context.Context, into folder, archive *os.File) (
 	if ctx.Err() != nil {
 		return unpacked{}, context.Cause(ctx)
 	}
-	return unpacked{changes, shelves}, cmp.Or(writeErr, unreadable(err))
+	if err := cmp.Or(writeErr, unreadable(err)); err != nil {
+		return unpacked{}, err
+	}
+	return unpacked{changes, shelves}, b.batch.charge(b.limits, info.Size(), changes)
 }
 
 // decompress goes by the first bytes, as Docker does: media types are often wrong.
