@@ -65,9 +65,15 @@ func routes() (string, error) {
 	return strings.Join(slices.Compact(devices), " "), nil
 }
 
+// canOpen does not count a socket that is bound to the loopback device for good.
 func canOpen(family, kind int) bool {
 	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
-	return err == nil && unix.Close(fd) == nil
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	device, _ := unix.GetsockoptString(fd, unix.SOL_SOCKET, unix.SO_BINDTODEVICE)
+	return device != "lo" || unix.BindToDevice(fd, "") == nil
 }
 
 // unfiltered makes calls that need no privilege, with arguments that change nothing
