@@ -14,7 +14,7 @@ const (
 func cases() []benchCase {
 	return append([]benchCase{{
 		name: "echo-docker", what: "Warm `cap run` of busybox `echo`", peer: "`docker run`, hardened",
-		target: 1.0 / 10, goal: 1.0 / 12, turns: 50, want: greeting, needsDocker: true,
+		target: 1.0 / 10, goal: 1.0 / 12, turns: 30, want: greeting, needsDocker: true,
 		sides: func(s *stage) (side, side) { return s.capEcho(s.busybox()), s.dockerEcho(s.busybox()) },
 	}, {
 		name: "echo-runc", what: "Warm `cap run` of busybox `echo`", peer: "`runc run`",
@@ -44,38 +44,31 @@ func cases() []benchCase {
 		sides: func(s *stage) (side, side) { return s.capCall(camelize()), s.uvCall(camelize()) },
 	}, {
 		name: "pandas-new-home", what: "Cold pandas call, new `CAP_HOME`", peer: "`uv run --with`, cold",
-		target: 1, turns: 7, want: "42",
+		target: 1, turns: 5, want: "42",
 		sides: func(s *stage) (side, side) {
 			return s.capCall(toNumeric()).after(s.emptyHome), s.uvCall(toNumeric()).after(s.emptyUVCache)
 		},
 	}, {
 		name: "pandas-with-runtime", what: "Cold pandas call, Python already captured", peer: "`uv run --with`, cold",
-		target: 1, turns: 7, want: "42",
+		target: 1, turns: 5, want: "42",
 		sides: func(s *stage) (side, side) {
 			return s.capCall(toNumeric()).after(s.homeWithRuntime), s.uvCall(toNumeric()).after(s.emptyUVCache)
-		},
-	}, {
-		name: "pull-cold", what: "Cold pull and run of a 100 MB image", peer: "`docker run`, hardened",
-		target: 0.5, turns: 7, want: greeting, needsDocker: true,
-		sides: func(s *stage) (side, side) {
-			image := s.largeImage()
-			return s.capEcho(image).after(s.emptyHome), s.dockerEcho(image).after(s.dockerForget(image))
 		},
 	}, {
 		name: "wasm", what: "Warm `cap run` of a small WASM module", peer: "`cap version`",
 		target: 2.5, turns: 200, want: greeting,
 		sides: func(s *stage) (side, side) {
-			version := s.command(s.cap, "version")
-			return s.command(s.cap, "run", "wasm:"+s.module(), "--", "echo", greeting), version.printing(s.keep(version.run()))
+			return s.command(s.cap, "run", "wasm:"+s.module(), "--", "echo", greeting), s.version()
 		},
 	}, {
 		name: "stream", what: "1 GiB through stdin and stdout", peer: "the same pipe into `sha256sum`",
-		target: 1.3, turns: 5, want: fmt.Sprint(mebibytes << 20),
+		target: 1.3, turns: 3, want: fmt.Sprint(mebibytes << 20),
 		sides: func(s *stage) (side, side) {
 			return s.pipeZeros(`"$@" | wc -c`, s.cap, "run", "oci:"+s.busybox(), "--approve", "--", "cat"),
 				s.pipeZeros("sha256sum").printing(sumOfZeros())
 		},
-	}}, slices.Concat(dockerCases(), kubernetesCases(), findCases(), servedCases(), queryCases(), bundleCases(), binderCases())...)
+	}}, slices.Concat(dockerCases(), kubernetesCases(), findCases(), servedCases(), queryCases(), bundleCases(), binderCases(),
+		computeCases(), imageCases(), closureCases(), payloadCases(), workflowCases(), sweepCases())...)
 }
 
 // pipeZeros feeds a shell pipeline, which has args as its "$@".

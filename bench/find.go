@@ -18,12 +18,12 @@ func findCases() []benchCase {
 		return benchCase{
 			name: name, what: "`cap find` over 100,000 contracts, " + what, peer: "`cap version`", target: 3, turns: 200,
 			sides: func(s *stage) (side, side) {
-				find, version := s.command(s.cap, "find", request, "--ability-index", s.largeIndex()), s.command(s.cap, "version")
+				find := s.command(s.cap, "find", request, "--ability-index", s.largeIndex())
 				listing := s.keep(find.run())
 				if lines := strings.Split(listing, "\n"); len(lines) != 11 || !strings.HasPrefix(lines[1], first) {
 					s.check(fmt.Errorf("%q should give ten matches, led by %s:\n%s", request, first, listing))
 				}
-				return find.printing(listing), version.printing(s.keep(version.run()))
+				return find.printing(listing), s.version()
 			},
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -24,15 +25,17 @@ func main() {
 func bench() error {
 	list := flag.Bool("list", false, "list the cases and run none")
 	runs := flag.Int("runs", 0, "timed turns for each side (default: the case's own number)")
+	targets := flag.Bool("targets", false, "take only the cases that have a target")
 	engine := flag.Bool("own-engine", false, "use the Docker Engine at DOCKER_HOST, and start none")
 	flag.Parse()
 	picked, err := pick(flag.Args())
 	if err != nil {
 		return err
 	}
+	picked = slices.DeleteFunc(picked, func(c benchCase) bool { return *targets && c.target == 0 })
 	if *list {
 		for _, c := range picked {
-			fmt.Printf("%-20s %s, against %s\n", c.name, c.what, c.peer)
+			fmt.Printf("%-36s %s, against %s\n", c.name, c.what, c.peer)
 		}
 		return nil
 	}
@@ -48,25 +51,41 @@ func bench() error {
 	}
 	defer s.close()
 	fmt.Print(tableHead)
+	var swept sweep
+	failed := 0
 	for _, c := range picked {
-		if *runs > 0 {
-			c.turns = *runs
+		c.turns = cmp.Or(*runs, c.turns)
+		if err := s.report(c, &swept); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			log.Printf("%s: %v", c.name, err)
+			failed, s.err = failed+1, nil
 		}
-		if _, outside := lab.ClusterRegistry(); c.needsCluster && outside != nil {
-			row, err := s.rowFromCluster(c)
-			if err != nil {
-				return err
-			}
-			fmt.Println(row)
-			continue
-		}
-		ours, theirs, err := c.measure(s)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
-		fmt.Println(c.row(ours, theirs))
+	}
+	if fmt.Print(swept); failed > 0 {
+		return fmt.Errorf("%d cases failed", failed)
 	}
 	return nil
+}
+
+// report prints a case's row, or adds its cell to the sweep.
+func (s *stage) report(c benchCase, swept *sweep) error {
+	if _, outside := lab.ClusterRegistry(); c.needsCluster && outside != nil {
+		row, err := s.rowFromCluster(c)
+		if err == nil {
+			fmt.Println(row)
+		}
+		return err
+	}
+	ours, theirs, err := c.measure(s)
+	switch {
+	case err != nil:
+	case c.column != "":
+		swept.add(c, ours, theirs)
+	default:
+		fmt.Println(c.row(ours, theirs))
+	}
+	return err
 }
 
 func pick(patterns []string) ([]benchCase, error) {

@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -20,6 +22,8 @@ type benchCase struct {
 	sides        func(*stage) (ours, theirs side)
 	// want is what each run must print.
 	want string
+	// column, if set, makes the case a cell of the sweep, in the line that what names.
+	column string
 }
 
 // side is one way to do a case's job.
@@ -29,6 +33,22 @@ type side struct {
 	run    func() (stdout string, err error)
 	// want replaces the case's, for a peer that does another job.
 	want string
+	// partly says that the output need only contain want.
+	partly bool
+}
+
+func (s side) containing(want string) side {
+	s.want, s.partly = want, true
+	return s
+}
+
+// afresh makes a side anew for each run, which is not timed.
+func (s *stage) afresh(build func() side) side {
+	var built side
+	return side{
+		before: func() error { built = build(); return s.err },
+		run:    func() (string, error) { return built.run() },
+	}
 }
 
 func (s side) after(before func() error) side {
@@ -73,8 +93,8 @@ func (s side) time(want string) (time.Duration, error) {
 	started := time.Now()
 	stdout, err := s.run()
 	took := time.Since(started)
-	if want = cmp.Or(s.want, want); err == nil && stdout != want {
-		err = fmt.Errorf("it printed %.200q, not %q", stdout, want)
+	if want = cmp.Or(s.want, want); err == nil && stdout != want && (!s.partly || !strings.Contains(stdout, want)) {
+		err = fmt.Errorf("it printed %.500q, not %.200q", stdout, want)
 	}
 	return took, err
 }
@@ -100,10 +120,11 @@ func (c benchCase) row(ours, theirs []time.Duration) string {
 		return fmt.Sprintf("%.1f | %.1f", median(times).Seconds()*1000, percentile99(times).Seconds()*1000)
 	}
 	verdict := func(bound float64) string {
+		shown := math.Round(bound*1000) / 1000
 		if ratio <= bound {
-			return fmt.Sprintf("%.2g met", bound)
+			return fmt.Sprint(shown, " met")
 		}
-		return fmt.Sprintf("%.2g **missed**", bound)
+		return fmt.Sprint(shown, " **missed**")
 	}
 	target := "none"
 	if c.target > 0 {

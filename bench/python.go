@@ -14,6 +14,23 @@ type pythonCall struct{ project, function, argument string }
 func camelize() pythonCall  { return pythonCall{"inflection", "camelize", "hello_world"} }
 func toNumeric() pythonCall { return pythonCall{"pandas", "to_numeric", "42"} }
 
+// closureCases run Poetry, which with its dependencies is about 50 wheels.
+func closureCases() []benchCase {
+	const banner = "Poetry (version "
+	sides := func(s *stage) (side, side) {
+		return s.capRun("poetry", "--", "--version").containing(banner), s.uvRun("poetry", "poetry", "--version").containing(banner)
+	}
+	return []benchCase{{
+		name: "closure-cold", what: "Cold `poetry --version`, of 50 wheels, new `CAP_HOME`", peer: "`uv run --with`, cold", turns: 2,
+		sides: func(s *stage) (side, side) {
+			ours, theirs := sides(s)
+			return ours.after(s.emptyHome), theirs.after(s.emptyUVCache)
+		},
+	}, {
+		name: "closure-warm", what: "Warm `poetry --version`, of 50 wheels", peer: "`uv run --with`, cached, unconfined", turns: 7, sides: sides,
+	}}
+}
+
 // python is the interpreter behind python3, which may itself be a slow shim.
 func (s *stage) python() string {
 	return s.once("python", func() (string, error) {
@@ -38,14 +55,22 @@ func (s *stage) indexOf(project string) string {
 	})
 }
 
+func (s *stage) capRun(project string, args ...string) side {
+	return s.command(append([]string{s.cap, "run", "pypi:" + project, "--index-url", s.indexOf(project), "--python", s.python(), "--approve"}, args...)...)
+}
+
+func (s *stage) uvRun(project string, argv ...string) side {
+	return s.command(append([]string{
+		"uv", "run", "--quiet", "--no-project", "--no-config", "--default-index", s.indexOf(project), "--python", s.python(), "--with", project,
+	}, argv...)...)
+}
+
 func (s *stage) capCall(c pythonCall) side {
-	return s.command(s.cap, "run", "pypi:"+c.project, "--index-url", s.indexOf(c.project), "--python", s.python(),
-		"--symbol", c.project+"."+c.function, "--input", fmt.Sprintf("[%q]", c.argument), "--approve")
+	return s.capRun(c.project, "--symbol", c.project+"."+c.function, "--input", fmt.Sprintf("[%q]", c.argument))
 }
 
 func (s *stage) uvCall(c pythonCall) side {
-	return s.command("uv", "run", "--quiet", "--no-project", "--no-config", "--default-index", s.indexOf(c.project), "--python", s.python(),
-		"--with", c.project, "python", "-c", fmt.Sprintf("import %s; print(%[1]s.%s(%q))", c.project, c.function, c.argument))
+	return s.uvRun(c.project, "python", "-c", fmt.Sprintf("import %s; print(%[1]s.%s(%q))", c.project, c.function, c.argument))
 }
 
 // homeWithRuntime makes a new home, and captures Python by a call that shares no wheel with pandas.

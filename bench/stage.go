@@ -15,12 +15,13 @@ import (
 
 // stage holds what the cases share. It makes each part when a case first asks for it.
 type stage struct {
-	ctx      context.Context
-	dir, cap string
-	env      []string
-	registry *lab.Registry
-	made     map[string]string
-	closers  []func()
+	ctx        context.Context
+	dir, cap   string
+	env        []string
+	registry   *lab.Registry
+	made       map[string]string
+	closers    []func()
+	warm, cold *site
 	// err is the first failure to make a part. It is checked before anything is timed.
 	err error
 }
@@ -68,7 +69,9 @@ func (s *stage) keep(value string, err error) string {
 // once makes a part the first time that its name is asked for.
 func (s *stage) once(name string, build func() (string, error)) string {
 	if _, done := s.made[name]; !done && s.err == nil {
-		s.made[name] = s.keep(build())
+		if made := s.keep(build()); s.err == nil {
+			s.made[name] = made
+		}
 	}
 	return s.made[name]
 }
@@ -77,6 +80,10 @@ func (s *stage) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *stage) folder(name string) string {
 	return s.keep(s.path(name), os.MkdirAll(s.path(name), 0o755))
+}
+
+func (s *stage) file(name string, content []byte) string {
+	return s.keep(s.path(name), os.WriteFile(s.path(name), content, 0o644))
 }
 
 func (s *stage) command(argv ...string) side {
@@ -91,6 +98,11 @@ func (s *stage) command(argv ...string) side {
 
 func (s *stage) module() string {
 	return s.once("module", func() (string, error) { return lab.BuildModule(s.dir) })
+}
+
+func (s *stage) version() side {
+	version := s.command(s.cap, "version")
+	return version.printing(s.keep(version.run()))
 }
 
 // retire moves a folder out of use. It is deleted only at the end, because ext4

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+const workflowSteps = 100
+
+func workflowCases() []benchCase {
+	steps := func(verb, file string) benchCase {
+		return benchCase{
+			name: "workflow-" + verb, what: "`cap capability " + verb + "` of 100 busybox `echo`s, each of the last one's output", peer: "100 runs of bubblewrap",
+			turns: 5, want: greeting,
+			sides: func(s *stage) (side, side) {
+				s.keep(s.command(s.cap, "capability", "compile", s.workflow(workflowSteps), "--out", "steps.json").run())
+				echo := s.bubblewrapEcho()
+				return s.command(s.cap, "capability", verb, file, "--approve"), side{run: func() (_ string, err error) {
+					for step := 0; step < workflowSteps && err == nil; step++ {
+						_, err = echo.time(greeting)
+					}
+					return greeting, err
+				}}
+			},
+		}
+	}
+	return []benchCase{steps("execute", "100-steps.md"), steps("apply", "steps.json")}
+}
+
+// workflow hands the greeting from each step to the next.
+func (s *stage) workflow(steps int) string {
+	var text strings.Builder
+	word := greeting
+	for step := range steps {
+		fmt.Fprintf(&text, "  - {name: step%d, provider: oci, args: [%q, --, echo, %q]}\n", step, s.busybox(), word)
+		word = fmt.Sprintf("${step%d}", step)
+	}
+	return s.file(fmt.Sprint(steps, "-steps.md"), []byte("```runtime\nversion: v1\nworkflow:\n"+text.String()+"```\n"))
+}
