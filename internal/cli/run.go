@@ -1,13 +1,14 @@
 package cli
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/capbroker/capbroker/binder/registry"
@@ -73,11 +74,14 @@ func readInput(flag string) ([]byte, error) {
 		return []byte(flag), nil
 	}
 	// The registry refuses what is over its limit.
-	input, err := io.ReadAll(io.LimitReader(source, registry.MostHeldBytes+1))
-	if err != nil {
+	var input bytes.Buffer
+	if info, err := source.Stat(); err == nil {
+		input.Grow(int(min(info.Size(), registry.MostHeldBytes+1)) + bytes.MinRead)
+	}
+	if _, err := input.ReadFrom(io.LimitReader(source, registry.MostHeldBytes+1)); err != nil {
 		return nil, fault.New(fault.Usage, "cannot read the input: %w", err)
 	}
-	return input, nil
+	return input.Bytes(), nil
 }
 
 func (a *app) renderRun(ctx context.Context, result *broker.Result) error {
@@ -104,12 +108,13 @@ func (a *app) renderRun(ctx context.Context, result *broker.Result) error {
 }
 
 // printValue prints a string bare, and anything else as the guest's own JSON.
-func (a *app) printValue(value json.RawMessage) {
-	var bare string
-	if value[0] == '"' && json.Unmarshal(value, &bare) == nil {
-		value = []byte(bare)
+func (a *app) printValue(value []byte) {
+	if value[0] == '"' {
+		// Its only complaint can be of what is not Unicode, which it replaces.
+		value, _ = jsontext.AppendUnquote(nil, value)
 	}
-	fmt.Fprintf(a.out.stdout, "%s\n", value)
+	_, _ = a.out.stdout.Write(value) // flush reports what was lost
+	fmt.Fprintln(a.out.stdout)
 }
 
 // noteRefusedHosts explains a failure that the guest saw only as a 403.

@@ -105,6 +105,7 @@ func testResultForms(t *testing.T, r *rig.Rig) {
 		{values + "cyclic()", `{"name":"root","children":[{"$cycle":2}]}`},
 		{"type('Table', (), {'to_dict': lambda _: {'a': b''}})()", `{"a":{"$bytes":""}}`},
 		{"[[1]] * 2", `[[1],[1]]`},
+		{"(lambda a: a.extend([a, a, [a]]) or a)([])", `[{"$cycle":1},{"$cycle":1},[{"$cycle":2}]]`},
 		{values + "nested(198)", strings.Repeat("[", 198) + "0" + strings.Repeat("]", 198)},
 	})
 }

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 EXACT = frozenset((type(None), bool, int))
 SCALARS = (str, int, float, type(None))
+LEAVES = frozenset(SCALARS) | EXACT
 NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 MAX_DEPTH = 200
 
@@ -108,5 +109,37 @@ class Tagged:
         self.tag, self.content = tag, content
 
 
+def is_plain(value: object) -> bool:
+    """Says whether a value has only JSON's own types. It takes a level at a time, which is quicker than a Walk."""
+    level: list[Any] = [value]
+    seen: set[int] = set()
+    for _ in range(MAX_DEPTH):
+        kinds = set(map(type, level))
+        if kinds.issubset(LEAVES):
+            return True
+        if not kinds.issubset((*LEAVES, dict, list, tuple)):
+            return False
+        containers = {id(member): member for member in level if type(member) not in LEAVES}
+        if not seen.isdisjoint(containers):
+            return False  # perhaps a cycle
+        seen.update(containers)
+        level = []
+        keys: set[object] = set()
+        for container in containers.values():
+            if type(container) is dict:
+                keys.update(container)
+                level += container.values()
+            else:
+                level += container
+        if not TAGS.isdisjoint(keys) or not set(map(type, keys)).issubset((str,)):
+            return False
+    return False
+
+
 def encode(key: str, value: object) -> bytes:
+    if is_plain(value):
+        try:
+            return dumps({key: value}).encode()
+        except ValueError:
+            pass  # it has a number that is not finite, or a lone surrogate
     return dumps({key: Walk().form(value)}).encode()
