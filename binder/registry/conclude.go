@@ -1,13 +1,13 @@
 package registry
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/isolation"

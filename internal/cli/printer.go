@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"syscall"
 	"text/tabwriter"
 
+	json "github.com/go-json-experiment/json/v1"
 	"golang.org/x/term"
 
 	"github.com/capbroker/capbroker/fault"

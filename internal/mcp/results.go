@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	quick "github.com/go-json-experiment/json/v1"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/capbroker/capbroker/broker"
@@ -44,7 +45,7 @@ func render(response any, err error) *sdk.CallToolResult {
 // encode is for the broker's own types, which always can be.
 func encode(value any) json.RawMessage {
 	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
+	encoder := quick.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)
 	return bytes.TrimSpace(encoded.Bytes())

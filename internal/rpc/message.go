@@ -3,9 +3,10 @@ package rpc
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/fault"

@@ -2,11 +2,12 @@ package rpc
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"sync"
 	"syscall"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/internal/linereader"
