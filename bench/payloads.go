@@ -42,7 +42,7 @@ func payloadCases() (all []benchCase) {
 				name: strings.ToLower("payload-" + job.name + "-" + via), what: fmt.Sprintf("%s: %d MB of %s", via, size/1e6, job.what), peer: job.peer, turns: 2,
 				sides: func(s *stage) (side, side) {
 					request, want, peer := job.payload(s, size)
-					request.Limits.MemoryBytes, request.Limits.OutputBytes = payloadMemory, int64(size+1<<20)
+					request.Limits.MemoryBytes, request.Limits.OutputBytes = payloadMemory, int64(size+size/10)
 					return s.warmSite().execute(via, request, want), peer
 				},
 			})

@@ -1,4 +1,4 @@
-"""The jobs of the benchmarks' own wheel. As a script: FUNCTION FILE, where the file has the arguments as JSON."""
+"""The benchmarks' own wheel. As a script it takes a function's name, and a file of its arguments."""
 
 import os
 import sys

@@ -110,7 +110,7 @@ class Tagged:
 
 
 def is_plain(value: object) -> bool:
-    """Says whether a value has only JSON's own types. It takes a level at a time, which is quicker than a Walk."""
+    """Says whether a value has only JSON's own types. It takes a level at a time, and copies nothing."""
     level: list[Any] = [value]
     seen: set[int] = set()
     for _ in range(MAX_DEPTH):
