@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -33,13 +34,16 @@ const coversPrefix = 8
 // clockSlack is how far the clock may go back before an approval stops counting.
 const clockSlack = time.Minute
 
-// Approve gives an approval its id and appends it.
+// Approve gives an approval its id and appends it, unless its call has been refused.
 func (l *Ledger) Approve(approval receipts.StoredApproval) (*Approval, error) {
 	if approval.Covers.Validate() != nil || approval.Method != receipts.BySingle && approval.Method != receipts.ByStanding {
 		return nil, fault.New(fault.Usage, "an approval needs a digest to cover, and is single or standing")
 	}
 	approval.ID = approval.Covers.Encoded()[:coversPrefix] + receipts.NewID()[coversPrefix:]
 	err := l.writeFacts(func(tx querier, h *head) error {
+		if refused, err := hasFact(tx, receipts.KindRefusal, approval.ReceiptID); refused || err != nil {
+			return cmp.Or[error](err, fault.New(fault.Conflict, "call %s has just been refused", approval.ReceiptID).WithHint("have the call made again, and approve the new receipt"))
+		}
 		return l.appendFact(tx, h, receipts.KindApproval, approval.ID, approval)
 	})
 	if err != nil {
