@@ -47,10 +47,13 @@ func (b *Broker) Approvals(all bool) ([]*Approval, error) {
 
 // Revoke ends an approval, by the start of its id. A run that has begun goes on.
 // Policy is not asked, since this only takes authority away.
-func (b *Broker) Revoke(idPrefix string) (*Approval, error) {
+func (b *Broker) Revoke(idPrefix string) (*Approval, error) { return b.RevokeAs(b.actor, idPrefix) }
+
+// RevokeAs is Revoke in the name of an actor whom the caller vouches for.
+func (b *Broker) RevokeAs(actor, idPrefix string) (*Approval, error) {
 	log, err := b.registry.OpenLedger()
 	if err != nil {
 		return nil, err
 	}
-	return log.Revoke(idPrefix, b.actor)
+	return log.Revoke(idPrefix, actor)
 }

@@ -23,10 +23,5 @@ func (b *Broker) Refuse(request RefuseRequest) (*receipts.Refusal, error) {
 	return b.registry.RefuseApproval(request.ReceiptID, request.Approver, request.Note)
 }
 
-// RevokeAs is Revoke in the name of an actor whom the caller vouches for.
-func (b *Broker) RevokeAs(actor, idPrefix string) (*Approval, error) {
-	return (&Broker{actor: actor, registry: b.registry}).Revoke(idPrefix)
-}
-
 // Log is for what an auditor reads besides receipts: approvals, proofs and exports.
 func (a *Audit) Log() *ledger.Ledger { return a.log }

@@ -12,6 +12,7 @@ import (
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
 )
 
 // Client is safe for concurrent use.
@@ -52,6 +53,16 @@ func (c *Client) Receipts(ctx context.Context, request ops.ReceiptsRequest) (*op
 // Approve signs an approval of a refused call.
 func (c *Client) Approve(ctx context.Context, request ops.ApproveRequest) (*broker.Approval, error) {
 	return Do[broker.Approval](ctx, c, "approve", request)
+}
+
+// Refuse signs a no to a call that asked for approval.
+func (c *Client) Refuse(ctx context.Context, request ops.RefuseRequest) (*receipts.Refusal, error) {
+	return Do[receipts.Refusal](ctx, c, "refuse", request)
+}
+
+// Revoke ends an approval, unless it has been spent, and gives it as it then stands.
+func (c *Client) Revoke(ctx context.Context, approvalID string) (*broker.Approval, error) {
+	return Do[broker.Approval](ctx, c, "revoke", ops.RevokeRequest{ApprovalID: approvalID})
 }
 
 // Reconcile records how an unknown run ended.

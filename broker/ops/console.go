@@ -54,10 +54,7 @@ func (s *Service) Summary(ctx context.Context, caller Caller, filter ledger.Filt
 		return nil, err
 	}
 	if caller.Role == Agent {
-		if len(filter.Actor) > 0 && !slices.Contains(filter.Actor, caller.Actor) {
-			return &ledger.Summary{}, nil
-		}
-		filter.Actor = []string{caller.Actor}
+		return log.SummarizeOwn(ctx, caller.Actor, filter, time.Now().UTC())
 	}
 	return log.Summarize(ctx, filter, time.Now().UTC())
 }
@@ -77,24 +74,6 @@ func (s *Service) Verdict(caller Caller, receiptID string) (ledger.Verdict, erro
 		return ledger.Verdict{}, err
 	}
 	return log.Verdict(entry.Receipt)
-}
-
-// Refuse is the broker's, in an approver's name.
-func (s *Service) Refuse(caller Caller, receiptID, note string) error {
-	_, err := s.as(caller, "refuse a call", Approver)
-	if err == nil {
-		_, err = s.broker.Refuse(broker.RefuseRequest{ReceiptID: receiptID, Note: note, Approver: caller.Actor})
-	}
-	return err
-}
-
-// Revoke is the broker's, in an approver's name.
-func (s *Service) Revoke(caller Caller, approvalID string) (*broker.Approval, error) {
-	_, err := s.as(caller, "revoke an approval", Approver)
-	if err != nil {
-		return nil, err
-	}
-	return s.broker.RevokeAs(caller.Actor, approvalID)
 }
 
 // Abilities lists what search ranks, and is open to the same roles.

@@ -94,6 +94,7 @@ func fields() map[string]string {
 		"standing":       "Cover any arguments and input, any number of times. Otherwise it covers the exact call, once.",
 		"lastsSeconds":   "How long the approval lasts: by default an hour.",
 		"state":          "completed or failed.",
-		"note":           "How the outcome is known.",
+		"note":           "For the log: how the outcome is known, or why the call is refused. The call's actor can read it.",
+		"approvalId":     "An approval's id.",
 	}
 }

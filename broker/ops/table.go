@@ -82,6 +82,10 @@ func rows() []*Operation {
 			Description: "Show the exact call that was refused for want of approval, with its arguments and input."}),
 		define(session.approve, Operation{Name: "approve", Roles: approvers,
 			Description: "Sign an approval of a refused call. Its actor must then make the call again."}),
+		define(session.refuse, Operation{Name: "refuse", Roles: approvers,
+			Description: "Sign a no to a call that asked for approval. Its actor may ask again."}),
+		define(session.revoke, Operation{Name: "revoke", Roles: approvers, Annotations: Annotations{Idempotent: true},
+			Description: "End an approval. Its state is then revoked, or spent if it had been used. A run that has begun goes on."}),
 		define(session.reconcile, Operation{Name: "reconcile", Roles: approvers, Annotations: Annotations{Idempotent: true},
 			Description: "Record that a run whose state is unknown in fact completed or failed."}),
 	}

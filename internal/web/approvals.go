@@ -125,14 +125,14 @@ func (v *visit) approve() error {
 }
 
 func (v *visit) refuse() error {
-	if err := v.service.Refuse(v.caller, v.r.PathValue("id"), v.field("note")); err != nil {
+	if _, err := do[receipts.Refusal](v, "refuse", ops.RefuseRequest{ID: v.r.PathValue("id"), Note: v.field("note")}); err != nil {
 		return err
 	}
 	return v.goTo("approvals", "Refused. The log has a record of it.")
 }
 
 func (v *visit) revoke() error {
-	approval, err := v.service.Revoke(v.caller, v.r.PathValue("id"))
+	approval, err := do[broker.Approval](v, "revoke", ops.RevokeRequest{ApprovalID: v.r.PathValue("id")})
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,12 @@ type tally struct {
 // Summarize reads only the index. Its buckets follow the calendar of now's zone,
 // and those of a filter with a Since and no Until go on to now.
 func (l *Ledger) Summarize(ctx context.Context, filter Filter, now time.Time) (*Summary, error) {
-	s, err := Query{Filter: filter}.search()
+	return l.SummarizeOwn(ctx, "", filter, now)
+}
+
+// SummarizeOwn counts only an owner's receipts, as a Query lists them.
+func (l *Ledger) SummarizeOwn(ctx context.Context, owner string, filter Filter, now time.Time) (*Summary, error) {
+	s, err := Query{Filter: filter, Owner: owner}.search()
 	if err != nil {
 		return nil, err
 	}
