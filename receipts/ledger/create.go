@@ -31,6 +31,7 @@ func (l *Ledger) create() error {
 	}
 	if !l.has(databaseFile) {
 		if err := l.writeDrafts(); err != nil {
+			_ = l.removeDrafts() // or the next try will
 			return err
 		}
 		if err := l.publish(databaseFile); err != nil {
@@ -43,7 +44,8 @@ func (l *Ledger) create() error {
 	return errors.Join(l.publish(keyFile), syncPath(filepath.Dir(l.dir)))
 }
 
-func (l *Ledger) writeDrafts() error {
+// removeDrafts is for a folder that has neither a key nor a database.
+func (l *Ledger) removeDrafts() error {
 	database := databaseFile + draft
 	for _, stale := range []string{
 		keyFile + draft, database, database + "-journal", database + "-wal", database + "-shm",
@@ -53,6 +55,14 @@ func (l *Ledger) writeDrafts() error {
 			return err
 		}
 	}
+	return nil
+}
+
+func (l *Ledger) writeDrafts() error {
+	if err := l.removeDrafts(); err != nil {
+		return err
+	}
+	database := databaseFile + draft
 	key, err := writeKey(l.path(keyFile+draft), "cap/"+receipts.NewID())
 	if err != nil {
 		return err

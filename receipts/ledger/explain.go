@@ -16,10 +16,7 @@ func (l *Ledger) explain(err error) error {
 	if err == nil || errors.Is(err, ErrClaimed) {
 		return err
 	}
-	result := 0
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		result = failure.Code() & 0xff
-	}
+	result := resultOf(err)
 	switch result {
 	// The statements are fixed, so only an altered database can reject one.
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT:
@@ -33,7 +30,7 @@ func (l *Ledger) explain(err error) error {
 	}
 	failure := fault.New(fault.Internal, "cannot use the receipt log in %s: %w", l.dir, err)
 	switch {
-	case result == sqlite3.SQLITE_FULL, result == sqlite3.SQLITE_IOERR, errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+	case isOutOfSpace(err), result == sqlite3.SQLITE_IOERR:
 		return failure.WithHint("check that its disk has free space")
 	case result == sqlite3.SQLITE_READONLY, result == sqlite3.SQLITE_CANTOPEN, errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		return failure.WithHint("make that folder and its files writable by this user, or set CAP_HOME to another")
@@ -41,6 +38,18 @@ func (l *Ledger) explain(err error) error {
 		return failure.WithHint("resume or end the process that has it open")
 	}
 	return failure
+}
+
+// resultOf is SQLite's primary result code, or 0 for an error that is not its own.
+func resultOf(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code() & 0xff
+	}
+	return 0
+}
+
+func isOutOfSpace(err error) bool {
+	return resultOf(err) == sqlite3.SQLITE_FULL || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 // unreadable takes the error of reading a row. One that is not SQLite's own

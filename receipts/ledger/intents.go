@@ -66,7 +66,8 @@ func (l *Ledger) Begin(r *receipts.Receipt) error {
 }
 
 // Recover appends the intents whose processes have died, oldest first, and
-// returns them. With none, it is one read. It leaves a read-only log as it is.
+// returns them. With none, it is one read. It leaves a log that is read-only, or
+// whose disk is full, as it is, so that it can still be read.
 func (l *Ledger) Recover() ([]*receipts.Receipt, error) {
 	if l.readOnly {
 		return nil, nil
@@ -104,6 +105,9 @@ func (l *Ledger) Recover() ([]*receipts.Receipt, error) {
 		}
 		return nil
 	})
+	if isOutOfSpace(err) {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, l.explain(err)
 	}
