@@ -50,7 +50,7 @@ func (a *attempt) firstRun(ctx context.Context) (*receipts.Receipt, error) {
 			return entry.Receipt, nil
 		}
 		if fault.Is(err, fault.NotFound) {
-			_, err = log.Recover()
+			_, err = log.RecoverOrFail()
 		}
 		if err != nil {
 			return nil, err

@@ -70,6 +70,9 @@ func readInput(flag string) ([]byte, error) {
 			return nil, fault.New(fault.Usage, "cannot read the input: %w", err).WithHint("--input takes JSON, @FILE or -")
 		}
 		defer source.Close()
+		if info, err := source.Stat(); err == nil && info.Size() > registry.MostHeldBytes {
+			return nil, fault.New(fault.TooLarge, "%s is over %d MiB", path, registry.MostHeldBytes>>20).WithHint("pass large data with --mount")
+		}
 	} else if flag != "-" {
 		return []byte(flag), nil
 	}

@@ -72,6 +72,16 @@ func (l *Ledger) Recover() ([]*receipts.Receipt, error) {
 	if l.readOnly {
 		return nil, nil
 	}
+	recovered, err := l.RecoverOrFail()
+	if isOutOfSpace(err) {
+		return nil, nil
+	}
+	return recovered, err
+}
+
+// RecoverOrFail is Recover for a caller that would otherwise wait for a receipt
+// which cannot be written.
+func (l *Ledger) RecoverOrFail() ([]*receipts.Receipt, error) {
 	h, err := l.readHead(l.db)
 	if err != nil {
 		return nil, l.explain(err)
@@ -105,9 +115,6 @@ func (l *Ledger) Recover() ([]*receipts.Receipt, error) {
 		}
 		return nil
 	})
-	if isOutOfSpace(err) {
-		return nil, nil
-	}
 	if err != nil {
 		return nil, l.explain(err)
 	}

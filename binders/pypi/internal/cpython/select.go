@@ -3,6 +3,7 @@ package cpython
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
@@ -82,8 +83,9 @@ func fromHost(ctx context.Context, host binder.Host, req binder.Request, python 
 		return runtime, nil
 	}
 	if image, err = found.Capture(ctx, host); err != nil {
-		return nil, fault.New(fault.From(err).Code, "capture the host's Python: %w", err).
-			WithHint("to use an image instead, pass --runtime %s", defaultImage)
+		failure := fault.From(fmt.Errorf("capture the host's Python: %w", err))
+		failure.Hint = cmp.Or(failure.Hint, "to use an image instead, pass --runtime "+defaultImage)
+		return nil, failure
 	}
 	if err := host.Remember(key, []byte(image)); err != nil {
 		return nil, err
