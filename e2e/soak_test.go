@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,10 +24,13 @@ var soakCalls = flag.Int("soak-calls", 2000, "how many calls the soak test makes
 
 const soakClients = 64
 
+// mostPooled is two for each of three connections, and one that they share.
+const mostPooled = 7
+
 // holdings is what a server has of the machine, memory aside.
 type holdings struct {
 	descriptors, mounts, cgroups, children int
-	// pooled counts the descriptors of the log's connections, which stay open.
+	// pooled counts the descriptors of the log's connections, of which a quiet server may keep a few.
 	pooled int
 }
 
@@ -63,10 +65,10 @@ func (h *servedHome) holdings() (held holdings) {
 	return held
 }
 
-// atRest waits until standbys have been made and sandboxes tidied away.
+// atRest waits until standbys have been made and sandboxes and connections tidied away.
 func (h *servedHome) atRest() (held holdings, kibibytes int) {
 	h.bot.HTTP.CloseIdleConnections()
-	for same, tries := 0, 0; same < 4 && tries < 100; tries++ {
+	for same, tries := 0, 0; (same < 4 || held.pooled > mostPooled) && tries < 600; tries++ {
 		time.Sleep(100 * time.Millisecond)
 		if now := h.holdings(); now != held {
 			held, same = now, 0
@@ -144,9 +146,8 @@ func TestSoak(t *testing.T) {
 	took := time.Since(began)
 	after, memoryAfter := h.atRest()
 	t.Logf("%d calls in %v; before: %+v and %d KiB; after: %+v and %d KiB", *soakCalls, took, before, memoryBefore, after, memoryAfter)
-	// The pool grows to its busiest moment: two for each of the queue's turns, and a few more.
-	if most := 2*4*runtime.NumCPU() + 8; after.pooled > most {
-		t.Errorf("the log has over %d descriptors", most)
+	if after.pooled > mostPooled {
+		t.Errorf("the log has over %d descriptors", mostPooled)
 	}
 	after.pooled = before.pooled
 	equal(t, "what the server holds", after, before)
