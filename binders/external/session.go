@@ -19,7 +19,7 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-// The limits of one request. docs/binders.md states them.
+// The limits of one request. docs/limits.md states them.
 const (
 	mostCalls     = 100_000
 	mostBytes     = 4 << 30
@@ -78,7 +78,7 @@ func (s *session) ask(ctx context.Context, program Program, method string, param
 	case errors.Is(err, binderwire.ErrMalformed):
 		return exit, brokenBy(name, errors.New(exit.Redact(err.Error()))).WithHint("a binder's stdout carries only the protocol; it can print to stderr")
 	case fault.Is(err, fault.TooLarge):
-		return exit, fault.New(fault.TooLarge, "the binder %s %w", name, err).WithHint("docs/binders.md lists the limits")
+		return exit, fault.New(fault.TooLarge, "the binder %s %w", name, err).WithHint("docs/limits.md lists the limits")
 	case err != nil:
 		return exit, silence(name, program, exit)
 	case answer.Error != nil:
@@ -137,7 +137,7 @@ func silence(name string, program Program, exit binder.Exit) error {
 		return fault.New(fault.Unavailable, "the binder %s did not answer within %s%s", name, program.limits().Timeout(), said).
 			WithHint("it must flush its stdout after each message; if it is only slow, add it again with a longer --timeout")
 	case isolation.OutOfMemory:
-		return fault.New(fault.TooLarge, "the binder %s ran out of memory", name).WithHint("docs/binders.md lists the limits")
+		return fault.New(fault.TooLarge, "the binder %s ran out of memory", name).WithHint("docs/limits.md lists the limits")
 	}
 	return fault.New(fault.InvalidBinding, "the binder %s ended with status %d and no answer%s", name, exit.Status, said).
 		WithHint("%s", cmp.Or(networkHint(exit), "it sees only the files that were captured; `cap binders add --include` captures more"))

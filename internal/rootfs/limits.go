@@ -6,7 +6,7 @@ import (
 	"github.com/capbroker/capbroker/fault"
 )
 
-// limits bound the work that an archive can cause. docs/store.md states them.
+// limits bound the work that an archive can cause. docs/limits.md states them.
 type limits struct {
 	entries   int   // in all the layers of one root, with the folders that they imply
 	nameBytes int   // in all their paths and link targets
@@ -70,7 +70,7 @@ func (b *Batch) charge(l limits, archiveBytes int64, changes []*change) error {
 }
 
 func tooLarge(format string, args ...any) error {
-	return fault.New(fault.TooLarge, format, args...).WithHint("docs/store.md lists the limits on layers")
+	return fault.New(fault.TooLarge, format, args...).WithHint("docs/limits.md lists the limits on layers")
 }
 
 func malformed(format string, args ...any) error {
