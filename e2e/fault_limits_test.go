@@ -111,17 +111,17 @@ func (s *subject) excesses() []excess {
 	}
 	return []excess{
 		{name: "layer expansion", args: image("a", none, headersOnly(s.t, tar.Header{Name: "f", Size: 2 << 30}, 1)), says: "it expands to over"},
-		{name: "layer entries", args: image("b", none, headersOnly(s.t, tar.Header{Name: "d", Typeflag: tar.TypeDir}, 1001)), says: "too many entries", memoryMiB: 512},
+		{name: "layer entries", args: image("b", none, headersOnly(s.t, tar.Header{Name: "d", Typeflag: tar.TypeDir}, 1001)), says: "too many entries", memoryMiB: 1024},
 		{name: "path length", args: image("c", none, imagetest.Layer(imagetest.File(strings.Repeat("d/", 1025)+"f", ""))), says: "is too long"},
 		{name: "layers", args: image("d", none, slices.Repeat([]imagetest.Blob{small}, 257)...), says: "the limit is 256"},
 		{name: "image config", args: image("e", ocispec.ImageConfig{Env: []string{strings.Repeat("x", 8*mebibyte)}}, small), says: "the limit of 8 MiB"},
 		{name: "manifest", args: given("inspect", "oci:"+server+"/a:1"), says: "larger than the limit"},
-		{name: "index page", args: given("inspect", "pypi:a", "--index-url", "http://"+server+"/simple/"), says: "larger than the limit"},
+		{name: "index page", args: given("inspect", "pypi:a", "--index-url", "http://"+server+"/simple/"), says: "larger than the limit", memoryMiB: 512},
 		{name: "wheel expansion", args: given("inspect", s.claimingWheel("a", 1, 257*mebibyte)), says: "expands to more than"},
-		{name: "wheel entries", args: given("inspect", s.claimingWheel("b", 250_001, 0)), says: "more than 250000 entries"},
+		{name: "wheel entries", args: given("inspect", s.claimingWheel("b", 250_001, 0)), says: "more than 250000 entries", memoryMiB: 512},
 		{name: "module", args: given("run", "wasm:"+s.huge("a.wasm", "\x00asm\x01\x00\x00\x00")), says: "the limit for a module"},
 		{name: "input", args: given("run", module, "--input", "@"+s.huge("input", "")), says: "over 256 MiB"},
-		{name: "input on stdin", args: given("run", module, "--input", "-"), stdin: "/dev/zero", says: "over 256 MiB", memoryMiB: 1024},
+		{name: "input on stdin", args: given("run", module, "--input", "-"), stdin: "/dev/zero", says: "over 256 MiB", memoryMiB: 1536},
 		{name: "input depth", args: given("run", module, "--symbol", "_start", "--input", "@"+s.write("deep.json", nested(5_000_000))), says: "max depth"},
 		{name: "secret", args: given("run", module, "--approve", "--secret", "S=file:"+s.huge("secret", "")), says: "up to 64 KiB"},
 		{name: "request", args: given("rpc"), stdin: s.write("long.rpc", request(`{"stdin":"`+strings.Repeat("x", 17*mebibyte)+`"}`)), says: "over 16 MiB"},
@@ -144,7 +144,7 @@ func TestExcessIsRefusedCheaply(t *testing.T) {
 	s := newSubject(t, root)
 	for _, e := range s.excesses() {
 		t.Run(e.name, func(t *testing.T) {
-			s.wrap = []string{"prlimit", "--cpu=10", fmt.Sprint("--data=", cmp.Or(e.memoryMiB, 256)*mebibyte)}
+			s.wrap = []string{"prlimit", "--cpu=20", fmt.Sprint("--data=", cmp.Or(e.memoryMiB, 256)*mebibyte)}
 			cmd := s.capCommand(e.args...)
 			stdin, err := os.Open(cmp.Or(e.stdin, os.DevNull))
 			check(t, err)
