@@ -74,6 +74,14 @@ func TestDeploy(t *testing.T) {
 	u.kubectl("cp", wheel.Write(t), "cap-0:/tmp/")
 	equal(t, "the wheel's result", inBroker("run", "pypi:/tmp/"+wheel.Filename(), "--symbol", "double", "--input", "[21]", "--approve"), "42")
 
+	// By now a pod waits for a call like the first.
+	result, err = agent.Execute(t.Context(), call)
+	for tries := 0; err == nil && result.Receipt.Standby == "" && tries < 20; tries++ {
+		result, err = agent.Execute(t.Context(), call)
+	}
+	check(t, err)
+	equal(t, "the standby and its stdout", result.Receipt.Standby+" "+result.Stdout, "prepared hello")
+
 	for _, question := range []string{"create pods --namespace=cap", "get secrets --namespace=cap-jobs", "create pods --subresource=exec --namespace=cap-jobs"} {
 		answer, _ := u.output(1, exec.Command("kubectl", strings.Fields("auth can-i --as=system:serviceaccount:cap:cap "+question)...))
 		equal(t, question, string(answer), "no\n")

@@ -19,7 +19,7 @@ import (
 )
 
 // patience is far more than anything takes. No test passes by waiting it out.
-const patience = time.Minute
+const patience = 3 * time.Minute
 
 // registryHost is on the node's own address. busybox is an image there.
 var capPath, registryHost, busybox string
