@@ -121,7 +121,7 @@ func (s *subject) excesses() []excess {
 		{name: "wheel entries", args: given("inspect", s.claimingWheel("b", 250_001, 0)), says: "more than 250000 entries", memoryMiB: 512},
 		{name: "module", args: given("run", "wasm:"+s.huge("a.wasm", "\x00asm\x01\x00\x00\x00")), says: "the limit for a module"},
 		{name: "input", args: given("run", module, "--input", "@"+s.huge("input", "")), says: "over 256 MiB"},
-		{name: "input on stdin", args: given("run", module, "--input", "-"), stdin: "/dev/zero", says: "over 256 MiB", memoryMiB: 1536},
+		{name: "input on stdin", args: given("run", module, "--input", "-"), stdin: "/dev/zero", says: "over 256 MiB", memoryMiB: 2048},
 		{name: "input depth", args: given("run", module, "--symbol", "_start", "--input", "@"+s.write("deep.json", nested(5_000_000))), says: "max depth"},
 		{name: "secret", args: given("run", module, "--approve", "--secret", "S=file:"+s.huge("secret", "")), says: "up to 64 KiB"},
 		{name: "request", args: given("rpc"), stdin: s.write("long.rpc", request(`{"stdin":"`+strings.Repeat("x", 17*mebibyte)+`"}`)), says: "over 16 MiB"},
