@@ -83,7 +83,11 @@ func (j judgement) describes(specific []hit) bool {
 	if slices.ContainsFunc(specific, func(h hit) bool { return h.sure&inGist == 0 }) {
 		return false
 	}
-	agrees := slices.ContainsFunc(specific, func(h hit) bool { return h.Side == english.Product && h.agrees() })
+	// Whatever edits a PDF gives a PDF, so to ask for the subject is not to ask for the action.
+	acts := j.profile.action == "" || j.share(j.profile.action, asSynonym) > 0
+	agrees := slices.ContainsFunc(specific, func(h hit) bool {
+		return h.Side == english.Product && h.agrees() && (acts || h.sure&inSubject == 0)
+	})
 	if len(specific) < 2 {
 		return agrees && j.has(j.profile.subject)
 	}

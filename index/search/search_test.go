@@ -43,17 +43,20 @@ func chosen(t *testing.T, s *search.Searcher, request string, fits func(*index.C
 func TestChoose(t *testing.T) {
 	s := builtIn(t)
 	for want, requests := range map[string][]string{
-		"yaml/to-json": {"YAML to JSON", "json from yaml", "yml -> json", "I need to convert my YAML into JSON", "parse yaml", "yaml/to-json", " yaml/to-json@1.0.0 "},
-		"json/to-yaml": {"JSON to YAML", "YAML from JSON"},
-		"pdf/to-text":  {"extract the text of a PDF file"},
-		"unit/convert": {"convert miles to km"},
-		"python/lint":  {"lint Python without running it"},
+		"yaml/to-json":     {"YAML to JSON", "json from yaml", "yml -> json", "I need to convert my YAML into JSON", "parse yaml", "yaml/to-json", " yaml/to-json@1.0.0 "},
+		"json/to-yaml":     {"JSON to YAML", "YAML from JSON"},
+		"pdf/to-text":      {"extract the text of a PDF file"},
+		"qr/generate":      {"make a QR code"},
+		"pdf/select-pages": {"make a PDF of chosen pages"},
+		"unit/convert":     {"convert miles to km"},
+		"python/lint":      {"lint Python without running it"},
 		"": {
 			"text/slugfy", "text/slugs", "text/slugify@9.0.0", "slugfy text", "unslugify text", "the", "text", "json", "convert",
 			"sha256 of a file", "convert a YAML file to JSON", "slugify the text in this file", "slugify text and save it",
 			"yaml json", "extract text", "text to markdown", "image to text", "transliterate latin to cyrillic",
 			"don't normalize text", "normalize text but not whitespace", "lint Python and run it",
 			"create a table in SQL", "change the title of a PDF", "remove text from HTML", "write a SQL query",
+			"make a pdf", "convert to PDF", "generate a PDF document",
 			"extract tables from markdown", "find dates in text", "read text from a scan", "get the email addresses from text",
 		},
 	} {
@@ -114,6 +117,17 @@ func TestOnlyTheContractThatWouldRunIsSearched(t *testing.T) {
 	write(t, options.Indexes[0], "x/three Juggle kiwis.")
 	if got := fmt.Sprint(found(t, options, "figs", 9)); got != "[x/one@3.0.0]" {
 		t.Errorf("after a change, got %s", got)
+	}
+}
+
+func TestAskingForTheSubjectDoesNotAskForTheAction(t *testing.T) {
+	s := open(t, index.Options{Cache: t.TempDir(), Indexes: []string{
+		write(t, filepath.Join(t.TempDir(), "a"), "video/mute Make a short video that is the silent copy of another.", "maze/generate Make a maze."),
+	}})
+	for request, want := range map[string]string{"make a video": "", "mute a video": "video/mute@1.0.0", "make a maze": "maze/generate@1.0.0"} {
+		if got := chosen(t, s, request, noInput); got != want {
+			t.Errorf("%q runs %q, want %q", request, got, want)
+		}
 	}
 }
 
