@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/capbroker/capbroker/binder/registry"
+	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
 )
 
@@ -36,6 +38,30 @@ func (b *Broker) Approve(request ApproveRequest) (*Approval, error) {
 	return b.registry.Approve(request.ReceiptID, request.Approver, request.Standing, cmp.Or(request.Lasts, time.Hour))
 }
 
+// RefuseRequest is a no to a call that asked for approval.
+type RefuseRequest struct {
+	ReceiptID, Note string
+	// Approver is the local user by default. The caller vouches for any other.
+	Approver string
+}
+
+// Refuse signs a refusal, if policy would let the approver approve. The receipt can
+// then no longer be approved, though its actor may ask again.
+func (b *Broker) Refuse(request RefuseRequest) (*receipts.Refusal, error) {
+	if err := checkNote(request.Note); err != nil {
+		return nil, err
+	}
+	return b.registry.RefuseApproval(request.ReceiptID, request.Approver, request.Note)
+}
+
+func checkNote(note string) error {
+	const mostBytes = 4096
+	if len(note) > mostBytes {
+		return fault.New(fault.Usage, "the note is over %d bytes", mostBytes).WithHint("shorten it, and say where the rest is kept")
+	}
+	return nil
+}
+
 // Approvals lists the active approvals, or all, newest first.
 func (b *Broker) Approvals(all bool) ([]*Approval, error) {
 	log, err := b.auditLog()
@@ -46,14 +72,12 @@ func (b *Broker) Approvals(all bool) ([]*Approval, error) {
 }
 
 // Revoke ends an approval, by the start of its id. A run that has begun goes on.
-// Policy is not asked, since this only takes authority away.
-func (b *Broker) Revoke(idPrefix string) (*Approval, error) { return b.RevokeAs(b.actor, idPrefix) }
-
-// RevokeAs is Revoke in the name of an actor whom the caller vouches for.
-func (b *Broker) RevokeAs(actor, idPrefix string) (*Approval, error) {
+// Policy is not asked, since this only takes authority away. The actor is the local user
+// if it is empty, and the caller vouches for any other.
+func (b *Broker) Revoke(idPrefix, actor string) (*Approval, error) {
 	log, err := b.registry.OpenLedger()
 	if err != nil {
 		return nil, err
 	}
-	return log.Revoke(idPrefix, actor)
+	return log.Revoke(idPrefix, cmp.Or(actor, b.actor))
 }

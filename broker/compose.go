@@ -45,10 +45,15 @@ func (b *Broker) Compose(ctx context.Context, intent Intent) (*IntentResult, err
 	if plans := b.authorizeChain(ctx, intent, calls, result); result.Result == nil {
 		b.runChain(ctx, chain, calls, plans, result)
 	}
-	if result.Error != nil {
-		return result, result.Error
+	if result.Error == nil {
+		return result, nil
 	}
-	return result, nil
+	if b.concealResult(intent.Call, result.Result); b.conceals(intent.Call) {
+		for _, step := range result.Steps {
+			step.Receipt = ConcealReceipt(step.Receipt)
+		}
+	}
+	return result, result.Error
 }
 
 // chain chooses and joins the steps.

@@ -48,7 +48,7 @@ func (b *Broker) describe(ctx context.Context, target Target, entry *index.Entry
 	if err == nil && entry != nil {
 		err = entry.CheckBinding(binding)
 	}
-	return binding, err
+	return binding, b.concealError(Call{Target: target}, err)
 }
 
 // Mining is what an artifact offers to call.
@@ -68,7 +68,7 @@ func (b *Broker) Mine(ctx context.Context, target Target, query string, limit in
 	}
 	binding, candidates, err := b.registry.Mine(ctx, target)
 	if err != nil {
-		return nil, err
+		return nil, b.concealError(Call{Target: target}, err)
 	}
 	if query != "" {
 		candidates = matching(query, candidates)

@@ -9,14 +9,9 @@ import (
 )
 
 // VerifyReceipts checks the whole log as it stands, and changes nothing. A
-// broken log is a fault.Integrity that names its first bad record.
-func (b *Broker) VerifyReceipts() (receipts.Report, error) {
-	return b.VerifyReceiptsAgainst(context.Background(), receipts.Trust{})
-}
-
-// VerifyReceiptsAgainst is VerifyReceipts with keys and checkpoints that were
-// kept elsewhere. If there are no keys, the log's own is trusted.
-func (b *Broker) VerifyReceiptsAgainst(ctx context.Context, trust receipts.Trust) (receipts.Report, error) {
+// broken log is a fault.Integrity that names its first bad record. trust has keys and
+// checkpoints that were kept elsewhere. If it has no keys, the log's own is trusted.
+func (b *Broker) VerifyReceipts(ctx context.Context, trust receipts.Trust) (receipts.Report, error) {
 	if err := b.registry.MayAudit(b.actor); err != nil {
 		return receipts.Report{}, err
 	}

@@ -1,10 +1,10 @@
 package broker
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
-	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
 )
@@ -36,16 +36,24 @@ func (b *Broker) Receipt(idPrefix string) (*ledger.Entry, error) {
 	return log.Get(idPrefix)
 }
 
-// Reconcile records, in the local user's name, that an unknown run in fact
-// completed or failed.
-func (b *Broker) Reconcile(idPrefix string, state receipts.State, note string) (*ledger.Entry, error) {
-	const mostNoteBytes = 4096
-	if len(note) > mostNoteBytes {
-		return nil, fault.New(fault.Usage, "the note is over %d bytes", mostNoteBytes).WithHint("refer to where the evidence is kept")
+// ReconcileRequest says that an unknown run in fact completed or failed.
+type ReconcileRequest struct {
+	ReceiptID, Note string
+	State           receipts.State
+	// Actor is the local user by default. The caller vouches for any other.
+	Actor string
+}
+
+// Reconcile records how a run ended, if policy lets the actor audit.
+func (b *Broker) Reconcile(request ReconcileRequest) (*ledger.Entry, error) {
+	if err := checkNote(request.Note); err != nil {
+		return nil, err
 	}
-	log, err := b.auditLog()
+	audit, err := b.Audit(request.Actor)
 	if err != nil {
 		return nil, err
 	}
-	return log.Reconcile(receipts.Reconciliation{ReceiptID: idPrefix, State: state, Note: note, Actor: b.actor, At: time.Now().UTC()})
+	return audit.log.Reconcile(receipts.Reconciliation{
+		ReceiptID: request.ReceiptID, State: request.State, Note: request.Note, Actor: cmp.Or(request.Actor, b.actor), At: time.Now().UTC(),
+	})
 }

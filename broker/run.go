@@ -61,6 +61,8 @@ func Unstarted(err error) *Result {
 //
 // Output for which the call has no writer is held in the Result, and is then
 // limited by default to registry.MostHeldBytes.
+//
+// If policy denies a call that names a host file, only the local user is told why.
 func (b *Broker) Run(ctx context.Context, call Call) (*Result, error) {
 	var stdout, stderr bytes.Buffer
 	if call.Stdout == nil || call.Stderr == nil {
@@ -74,6 +76,7 @@ func (b *Broker) Run(ctx context.Context, call Call) (*Result, error) {
 	}
 
 	var outcome *registry.Outcome
+	asked := call
 	promised, err := b.prepare(ctx, &call)
 	if err == nil {
 		outcome, err = b.registry.Run(ctx, call)
@@ -92,7 +95,7 @@ func (b *Broker) Run(ctx context.Context, call Call) (*Result, error) {
 	}
 	result.Stdout, result.StdoutBytes = textOrBytes(stdout.Bytes())
 	result.Stderr, result.StderrBytes = textOrBytes(stderr.Bytes())
-	if result.Error != nil {
+	if b.concealResult(asked, result); result.Error != nil {
 		return result, result.Error
 	}
 	return result, nil
@@ -107,6 +110,17 @@ func textOrBytes(stream []byte) (string, []byte) {
 
 // Plan says what a call would run. It runs nothing and leaves no receipt.
 func (b *Broker) Plan(ctx context.Context, call Call) (*Plan, error) {
+	plan, err := b.Explain(ctx, call)
+	if err != nil {
+		return nil, b.concealError(call, err)
+	}
+	b.concealPlan(call, plan)
+	return plan, nil
+}
+
+// Explain is Plan for the operator. Whoever the call's actor is, a denial names each
+// host file with its symlinks resolved, so do not pass the answer on to that actor.
+func (b *Broker) Explain(ctx context.Context, call Call) (*Plan, error) {
 	if _, err := b.prepare(ctx, &call); err != nil {
 		return nil, err
 	}

@@ -112,7 +112,7 @@ func TestPreloadedStandbyTakesOneCallAndDiesOnRevocation(t *testing.T) {
 	s.expect(granted, "", "four")
 
 	s.awaitImported(1)
-	if _, err := s.Revoke(approval); err != nil {
+	if _, err := s.Revoke(approval, ""); err != nil {
 		t.Fatal(err)
 	}
 	if result, _ := s.Broker.Run(t.Context(), visit("bot", "five")); result.State != "rejected" {

@@ -10,7 +10,6 @@ import (
 	"github.com/capbroker/capbroker/binders/native/files"
 	"github.com/capbroker/capbroker/index"
 	"github.com/capbroker/capbroker/isolation/builtin"
-	"github.com/capbroker/capbroker/receipts/ledger"
 )
 
 // workflowBuiltins join the native functions, and are bound as "native:SYMBOL".
@@ -28,15 +27,6 @@ type Parts struct {
 
 // Parts gives them.
 func (b *Broker) Parts() Parts { return Parts{b.registry, b.config.Home, b.actor, b} }
-
-// WorkflowRuns lists the runs of workflows, newest first. A limit of 0 lists all.
-func (b *Broker) WorkflowRuns(limit int) ([]*ledger.Workflow, error) {
-	log, err := b.auditLog()
-	if err != nil {
-		return nil, err
-	}
-	return log.Workflows(limit)
-}
 
 // Expand gives the call that Run would hand to the registry. Another call that
 // is given its Contract is held to the same one, whatever the indexes hold by then.

@@ -93,8 +93,7 @@ func (s session) execute(ctx context.Context, request ExecuteRequest) (*broker.R
 	if err != nil {
 		return nil, err
 	}
-	result, _ := s.broker.Run(ctx, call)
-	return result, s.concealResult(call, result)
+	return s.broker.Run(ctx, call)
 }
 
 func (s session) plan(ctx context.Context, request ExecuteRequest) (*broker.Plan, error) {
@@ -104,7 +103,6 @@ func (s session) plan(ctx context.Context, request ExecuteRequest) (*broker.Plan
 	}
 	plan, err := s.broker.Plan(ctx, call)
 	if err == nil {
-		s.concealPlan(call, plan)
 		for i, obstacle := range plan.Obstacles {
 			// The broker's hint offers a flag that only the command line has.
 			if obstacle.Code == fault.ApprovalRequired {
@@ -112,12 +110,11 @@ func (s session) plan(ctx context.Context, request ExecuteRequest) (*broker.Plan
 			}
 		}
 	}
-	return plan, s.concealError(call, err)
+	return plan, err
 }
 
 func (s session) inspect(ctx context.Context, target broker.Target) (*broker.Inspection, error) {
-	inspection, err := s.broker.Inspect(ctx, s.target(target))
-	return inspection, s.concealError(broker.Call{Target: target}, err)
+	return s.broker.Inspect(ctx, s.target(target))
 }
 
 func (s session) mine(ctx context.Context, request MineRequest) (*broker.Mining, error) {
@@ -125,8 +122,7 @@ func (s session) mine(ctx context.Context, request MineRequest) (*broker.Mining,
 	if err != nil {
 		return nil, err
 	}
-	mining, err := s.broker.Mine(ctx, s.target(request.Target), request.Query, limit)
-	return mining, s.concealError(broker.Call{Target: request.Target}, err)
+	return s.broker.Mine(ctx, s.target(request.Target), request.Query, limit)
 }
 
 func (s session) search(ctx context.Context, query broker.FindQuery) (*broker.Found, error) {
@@ -155,14 +151,14 @@ func (s session) intend(ctx context.Context, request IntentRequest, do func(cont
 	if err != nil {
 		return nil, err
 	}
-	result, _ := do(ctx, broker.Intent{Text: request.Text, Call: call, Approver: s.ask})
-	for _, step := range result.Steps {
-		step.Receipt = concealReceipt(step.Receipt)
+	result, err := do(ctx, broker.Intent{Text: request.Text, Call: call, Approver: s.ask})
+	if err == nil {
+		return result, nil
 	}
-	if result.Error != nil && result.Error.Code == fault.ApprovalRequired && result.Receipt != nil && strings.Contains(result.Error.Hint, "--approve") {
+	if result.Error.Code == fault.ApprovalRequired && result.Receipt != nil && strings.Contains(result.Error.Hint, "--approve") {
 		result.Error = result.Error.WithHint("have each refused step approved, as in `cap approve %s --standing 1h`, and make the call again", result.Receipt.ID)
 	}
-	return result, s.concealResult(call, result.Result)
+	return result, result.Error
 }
 
 func pageSize(limit int) (int, error) {

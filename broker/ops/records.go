@@ -64,7 +64,7 @@ func (s session) sees(entry *ledger.Entry) bool {
 
 func (s session) record(entry *ledger.Entry) *Record {
 	if s.Role == Agent {
-		return &Record{concealReceipt(entry.Receipt), entry.Reconciliation}
+		return &Record{broker.ConcealReceipt(entry.Receipt), entry.Reconciliation}
 	}
 	return &Record{entry.Receipt, entry.Reconciliation}
 }
@@ -135,7 +135,7 @@ func (s session) approve(_ context.Context, request ApproveRequest) (*broker.App
 }
 
 func (s session) reconcile(_ context.Context, request ReconcileRequest) (*Record, error) {
-	entry, err := s.broker.ReconcileAs(s.Actor, request.ID, request.State, request.Note)
+	entry, err := s.broker.Reconcile(broker.ReconcileRequest{ReceiptID: request.ID, State: request.State, Note: request.Note, Actor: s.Actor})
 	if err != nil {
 		return nil, err
 	}

@@ -27,5 +27,5 @@ func (s session) revoke(_ context.Context, request RevokeRequest) (*broker.Appro
 	if _, err := s.log(); err != nil {
 		return nil, err
 	}
-	return s.broker.RevokeAs(s.Actor, request.ApprovalID)
+	return s.broker.Revoke(request.ApprovalID, s.Actor)
 }

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -77,12 +78,15 @@ func (r *run) refuse() (refused []StepResult, err error) {
 }
 
 func (r *run) refuseStep(s *step) (result StepResult, err error) {
-	result = s.result(broker.Unstarted(s.obstacle))
+	result = s.result(broker.Unstarted(cmp.Or(s.concealment, s.obstacle)))
 	if !s.bound() {
 		return result, nil
 	}
 	if result.Receipt, err = r.parts.Registry.Refuse(s.plan, s.obstacle); err != nil {
 		return result, err
+	}
+	if s.concealment != nil {
+		result.Receipt = broker.ConcealReceipt(result.Receipt)
 	}
 	if result.State = result.Receipt.State; result.Error.Code == fault.ApprovalRequired {
 		command := "cap approve " + result.Receipt.ID

@@ -206,7 +206,7 @@ func (r *run) runSteps(ctx context.Context, result *Result) {
 func (r *run) launch(ctx context.Context, s *step, room int64) *broker.Result {
 	call, err := r.hold(s)
 	if s.call = (broker.Call{}); err != nil {
-		return broker.Unstarted(err)
+		return broker.Unstarted(cmp.Or(r.parts.Concealment(call, err), err))
 	}
 	if call.Stderr = r.Stderr; len(s.wanted) == 0 {
 		call.Stdout = r.Stdout

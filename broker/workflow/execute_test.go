@@ -2,6 +2,7 @@ package workflow_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,7 @@ import (
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/broker/workflow"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/receipts"
 )
 
 func TestRecordsFrameTheStepsAndBindTheBytes(t *testing.T) {
@@ -36,7 +38,7 @@ func TestRecordsFrameTheStepsAndBindTheBytes(t *testing.T) {
 			t.Error(entry, err)
 		}
 	}
-	if report, err := p.broker.VerifyReceipts(); err != nil || report.Records != 5 {
+	if report, err := p.broker.VerifyReceipts(t.Context(), receipts.Trust{}); err != nil || report.Records != 5 {
 		t.Error(report, err)
 	}
 }
@@ -134,6 +136,25 @@ func TestAllStepsAreApprovedBeforeTheFirst(t *testing.T) {
 	}
 	request.Actor, request.Approve = "bot", true
 	p.run(request, "rejected policy_denied 2")
+}
+
+func TestADeniedCallerDoesNotLearnWhereALinkLeads(t *testing.T) {
+	p := newProject(t)
+	p.write("../elsewhere/f", "private")
+	p.must(os.Symlink("../elsewhere", "link"))
+	for actor, told := range map[string]bool{"": true, "bot": false} {
+		request := p.request(files("read, link/f"), files("read, link/absent"), `{provider: text/slugify, args: [--mount, "link:/in", --input, '{"text": "a"}']}`)
+		request.Actor = actor
+		plan, err := p.Plan(t.Context(), request)
+		p.must(err)
+		result, _ := p.Execute(t.Context(), request)
+		for _, answer := range []any{plan, result} {
+			shown, err := json.Marshal(answer)
+			if p.must(err); strings.Contains(string(shown), "elsewhere") != told {
+				t.Errorf("%q is told %s", actor, shown)
+			}
+		}
+	}
 }
 
 func TestFilesStayInsideTheRoots(t *testing.T) {

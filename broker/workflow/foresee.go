@@ -35,6 +35,8 @@ type step struct {
 	prompted bool
 	// obstacle is its first.
 	obstacle error
+	// concealment is all that the caller is told of a denial that names a host file.
+	concealment error
 }
 
 // soundSteps are those that are written correctly.
@@ -77,8 +79,10 @@ func (r *run) foresee(ctx context.Context) (missing []string) {
 }
 
 func (r *run) obstruct(s *step, line int, err error) {
-	s.obstacle = cmp.Or(s.obstacle, err)
-	r.problems.add(line, s.number, err)
+	if s.obstacle = cmp.Or(s.obstacle, err); s.concealment == nil {
+		s.concealment = r.parts.Concealment(s.call, err)
+		r.problems.add(line, s.number, cmp.Or(s.concealment, err))
+	}
 }
 
 func (r *run) takeInputs() (missing []string) {

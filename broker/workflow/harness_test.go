@@ -92,7 +92,9 @@ func (p project) ended(result *workflow.Result, want string) *workflow.Result {
 }
 
 func (p project) newestRun() *ledger.Workflow {
-	runs, err := p.broker.WorkflowRuns(1)
+	audit, err := p.broker.Audit("")
+	p.must(err)
+	runs, err := audit.Workflows(1)
 	p.must(err)
 	return runs[0]
 }

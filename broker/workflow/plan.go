@@ -66,7 +66,9 @@ func (r *run) describe(s *step) StepPlan {
 		Path: s.access.path, Writes: s.writes(), ApprovalReasons: []string{}, Unknown: append([]string{}, s.unknown...),
 	}
 	grants := authority.Grants{}
-	if s.plan != nil {
+	if s.concealment != nil {
+		described.Path, described.Unknown = "", []string{}
+	} else if s.plan != nil {
 		grants, described.ApprovalReasons = s.plan.Grants, append(described.ApprovalReasons, s.plan.ApprovalReasons...)
 	}
 	if described.Grants = receipts.GrantsOf(grants); s.bound() {

@@ -149,7 +149,7 @@ func (a *app) revokeCommand() *cobra.Command {
 		Example: "  cap approvals revoke 7c1e5b20d4a9",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
-			approval, err := b.Revoke(args[0])
+			approval, err := b.Revoke(args[0], "")
 			if err != nil {
 				return err
 			}
@@ -157,4 +157,25 @@ func (a *app) revokeCommand() *cobra.Command {
 			return answer(approval.State == ledger.Revoked)
 		}),
 	}
+}
+
+func (a *app) refuseCommand() *cobra.Command {
+	var note string
+	command := &cobra.Command{
+		Use:               "refuse RECEIPT_ID",
+		Short:             "Say no to a call that asked for approval",
+		Long:              "Refuse signs a record, after which the receipt cannot be approved. Its actor may still ask again.",
+		Example:           `  cap approvals refuse 4f2a9c --note "use the staging host"`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeReceiptID,
+		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
+			refusal, err := b.Refuse(broker.RefuseRequest{ReceiptID: args[0], Note: note})
+			if err == nil {
+				a.out.show(refusal, func() { a.out.line("call %s is refused", refusal.ReceiptID) })
+			}
+			return err
+		}),
+	}
+	command.Flags().StringVar(&note, "note", "", "`TEXT` on why, which the actor can read")
+	return command
 }

@@ -103,6 +103,7 @@ func (a *app) rootCommand() *cobra.Command {
 		command.GroupID = "main"
 	}
 	root.AddCommand(a.presets()...)
+	addCobraCommands(root)
 	choice(root, root.PersistentFlags(), &a.out.format, "output", "o", "output format", formats()...)
 	a.sourceFlags(root.PersistentFlags())
 	choice(root, root.PersistentFlags(), &a.config.Isolation, "isolation", "", "the sandbox", "auto", "linux", "docker", "kubernetes", "wasi")
@@ -114,6 +115,23 @@ func (a *app) rootCommand() *cobra.Command {
 		return err
 	}
 	return root
+}
+
+// addCobraCommands adds help and completion, which come with no examples.
+func addCobraCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Example = "  cap help receipts list"
+		case "completion":
+			command.Example = "  source <(cap completion bash)"
+			for _, shell := range command.Commands() {
+				shell.Example = "  cap completion " + shell.Name() + " > cap." + shell.Name()
+			}
+		}
+	}
 }
 
 // group is a command that only holds others.

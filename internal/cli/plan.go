@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/capbroker/capbroker/broker"
@@ -12,11 +14,13 @@ func (a *app) planCommand() *cobra.Command {
 		Short:   "Say what a run would do, and every reason that it would not",
 		Long:    "Plan takes the arguments of run. It runs nothing, leaves no receipt, and exits 1 if the run would not start.",
 		Example: `  cap plan pypi:inflection --symbol camelize --mount ./data:/data:rw`,
-	}, a.printPlan)
+	}, (*broker.Broker).Plan, a.printPlan)
 }
 
+type planner func(*broker.Broker, context.Context, broker.Call) (*broker.Plan, error)
+
 // planning makes a command that takes the arguments of run, and shows its plan.
-func (a *app) planning(command *cobra.Command, show func(*broker.Plan) error) *cobra.Command {
+func (a *app) planning(command *cobra.Command, ask planner, show func(*broker.Plan) error) *cobra.Command {
 	options := a.callFlags(command)
 	command.Args = locatorFirst
 	command.RunE = a.withBroker(func(command *cobra.Command, b *broker.Broker, args []string) error {
@@ -24,7 +28,7 @@ func (a *app) planning(command *cobra.Command, show func(*broker.Plan) error) *c
 		if err != nil {
 			return err
 		}
-		plan, err := b.Plan(command.Context(), call)
+		plan, err := ask(b, command.Context(), call)
 		if a.progress.finish(); err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func (a *app) explainPolicyCommand() *cobra.Command {
 		Short:   "Show policy's answer about each part of a call, and the rules that decided",
 		Long:    "Explain takes the arguments of run, and runs nothing. It exits 1 if anything is denied.",
 		Example: "  cap policy explain oci:busybox:1.36 --actor bot --mount ./data:/data --policy ./policy.cedar",
-	}, func(plan *broker.Plan) error {
+	}, (*broker.Broker).Explain, func(plan *broker.Plan) error {
 		a.out.show(map[string]any{"answer": plan.Policy.Answer(), "findings": plan.Policy}, func() {
 			t := newTable(a.out.stdout)
 			defer t.end()

@@ -12,8 +12,9 @@ import (
 )
 
 func (a *app) receiptsCommand() *cobra.Command {
-	return group("receipts", "Query, verify and replay the signed log", append(a.proofCommands(), a.listReceiptsCommand(), a.summaryCommand(),
-		a.showReceiptCommand(), a.recordsCommand(), a.recordedPolicyCommand(), a.replayCommand(), a.reconcileCommand())...)
+	return group("receipts", "Query, verify and replay the signed log",
+		a.verifyReceiptsCommand(), a.exportCommand(), a.checkpointCommand(), a.keyCommand(), a.rotateKeyCommand(),
+		a.listReceiptsCommand(), a.summaryCommand(), a.showReceiptCommand(), a.recordsCommand(), a.recordedPolicyCommand(), a.replayCommand(), a.reconcileCommand())
 }
 
 func (a *app) withAudit(do func(*cobra.Command, *broker.Audit, []string) error) func(*cobra.Command, []string) error {
@@ -64,7 +65,7 @@ func (a *app) reconcileCommand() *cobra.Command {
 			if outcome == "" {
 				return fault.New(fault.Usage, "say how the run ended").WithHint("add --state completed or --state failed")
 			}
-			entry, err := b.Reconcile(args[0], receipts.State(outcome), note)
+			entry, err := b.Reconcile(broker.ReconcileRequest{ReceiptID: args[0], State: receipts.State(outcome), Note: note})
 			if err == nil {
 				a.out.show(receiptDocument(entry), func() { writeReceipt(a.out.stdout, entry, ledger.Verdict{}) })
 			}

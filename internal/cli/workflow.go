@@ -120,8 +120,8 @@ func (a *app) workflowRunsCommand() *cobra.Command {
 	var limit uint
 	command := &cobra.Command{
 		Use: "runs", Short: "List the runs of workflows in the signed log, newest first", Example: "  cap capability runs", Args: cobra.NoArgs,
-		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
-			runs, err := b.WorkflowRuns(int(min(limit, 1<<62)))
+		RunE: a.withAudit(func(_ *cobra.Command, audit *broker.Audit, _ []string) error {
+			runs, err := audit.Workflows(int(min(limit, 1<<62)))
 			if err != nil {
 				return err
 			}

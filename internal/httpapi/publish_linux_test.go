@@ -22,7 +22,7 @@ func TestWhatIsPublishedVerifiesTheLog(t *testing.T) {
 	s.ok(err)
 	trust.Keys, err = receipts.ReadKeys(published(keysPath))
 	s.ok(err)
-	report, err := s.broker.VerifyReceiptsAgainst(t.Context(), trust)
+	report, err := s.broker.VerifyReceipts(t.Context(), trust)
 	if s.ok(err); len(trust.Keys) != 1 || report.TrustedKey != rotation.Next || *report.Witnessed != report.Records-1 {
 		t.Errorf("with %v it gave %+v", trust.Keys, report)
 	}

@@ -8,11 +8,6 @@ import (
 	"github.com/capbroker/capbroker/broker"
 )
 
-// proofCommands are those of `cap receipts` that prove the log.
-func (a *app) proofCommands() []*cobra.Command {
-	return []*cobra.Command{a.verifyReceiptsCommand(), a.exportCommand(), a.checkpointCommand(), a.keyCommand(), a.rotateKeyCommand()}
-}
-
 func (a *app) checkpointCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "checkpoint",

@@ -30,7 +30,7 @@ func (a *app) verifyReceiptsCommand() *cobra.Command {
 				return a.verifyExports(command, files, trust)
 			}
 			return a.withBroker(func(command *cobra.Command, b *broker.Broker, _ []string) error {
-				report, err := b.VerifyReceiptsAgainst(command.Context(), trust)
+				report, err := b.VerifyReceipts(command.Context(), trust)
 				if err == nil {
 					a.out.show(report, func() { a.writeReport("", report) })
 				}

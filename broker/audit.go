@@ -27,6 +27,9 @@ func (b *Broker) Audit(actor string) (*Audit, error) {
 	return &Audit{log}, nil
 }
 
+// Log is for what an auditor reads besides receipts: approvals, proofs and exports.
+func (a *Audit) Log() *ledger.Ledger { return a.log }
+
 // Receipts lists the receipts that match, newest first.
 func (a *Audit) Receipts(ctx context.Context, query ledger.Query) iter.Seq2[*ledger.Entry, error] {
 	return a.log.ListContext(ctx, query)
