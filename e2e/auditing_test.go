@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/internal/doctest"
 	"github.com/capbroker/capbroker/internal/wheeltest"
 )
 
@@ -63,10 +64,8 @@ func TestEachDocumentedAuditCommandAnswersItsQuestion(t *testing.T) {
 		"replay":                     {"wheel", `^the output matches`},
 		"list --follow":              {"asked denied", `^{.*approval_required.*\n{.*policy_denied`},
 	}
-	manual, err := os.ReadFile("../docs/auditing.md")
-	check(t, err)
-	for _, found := range regexp.MustCompile(`(?m)^cap receipts (.*)$`).FindAllStringSubmatch(string(manual), -1) {
-		line := strings.NewReplacer("4f2a9c", ids["wheel"][:8], "api.example.com", host).Replace(found[1])
+	for _, command := range doctest.Read(t, "docs/auditing.md").Commands {
+		line := strings.NewReplacer("4f2a9c", ids["wheel"][:8], "api.example.com", host).Replace(strings.TrimPrefix(command.Text, "cap receipts "))
 		printed, answer := runAudit(t, u, line), [2]string{"", "this command has no answer here"}
 		for start := range answers {
 			if strings.HasPrefix(line, start) {

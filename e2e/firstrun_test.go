@@ -5,12 +5,20 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/capbroker/capbroker/e2e/lab"
+	"github.com/capbroker/capbroker/internal/doctest"
 )
+
+// indexSettings are the variables that say how this machine reaches its package index.
+func indexSettings() []string {
+	setting := regexp.MustCompile(`(?i)^(SSL_CERT_(FILE|DIR)|(HTTPS?|NO)_PROXY|PIP_(CERT|INDEX_URL))=`)
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool { return !setting.MatchString(pair) })
+}
 
 // withNoSettings runs a command in the repository, with no Docker and nothing set for cap.
 func withNoSettings(t *testing.T, account string, argv ...string) *exec.Cmd {
@@ -35,8 +43,8 @@ func TestFirstRunFromSource(t *testing.T) {
 		goRun := func(args ...string) string {
 			return expect(t, 0, withNoSettings(t, account, append([]string{"go", "run", "./cmd/cap"}, args...)...))
 		}
-		called := goRun("pypi-forge", "inflection", "--symbol", "camelize", "--execute", `{"args":["hello_world"]}`, "--approve")
-		equal(t, "the result", called, "HelloWorld\n")
+		first := doctest.Read(t, "README.md").Commands[0].Text
+		equal(t, "the result", expect(t, 0, withNoSettings(t, account, "sh", "-c", first)), "HelloWorld\n")
 
 		mined := decode[struct{ Candidates []struct{ Symbol string } }](t,
 			goRun("pypi-mine", "inflection", "--query", "camelize text", "--output", "json"))
