@@ -35,21 +35,37 @@ const coversPrefix = 8
 const clockSlack = time.Minute
 
 // Approve gives an approval its id and appends it, unless its call has been refused.
+// An approver who repeats a single-use one, as a retry does, allows no second run.
 func (l *Ledger) Approve(approval receipts.StoredApproval) (*Approval, error) {
 	if approval.Covers.Validate() != nil || approval.Method != receipts.BySingle && approval.Method != receipts.ByStanding {
 		return nil, fault.New(fault.Usage, "an approval needs a digest to cover, and is single or standing")
 	}
 	approval.ID = approval.Covers.Encoded()[:coversPrefix] + receipts.NewID()[coversPrefix:]
+	given := &Approval{approval, Active}
 	err := l.writeFacts(func(tx querier, h *head) error {
 		if refused, err := hasFact(tx, receipts.KindRefusal, approval.ReceiptID); refused || err != nil {
 			return cmp.Or[error](err, fault.New(fault.Conflict, "call %s has just been refused", approval.ReceiptID).WithHint("have the call made again, and approve the new receipt"))
 		}
-		return l.appendFact(tx, h, receipts.KindApproval, approval.ID, approval)
+		twins, err := l.approvals(tx, approval.ID[:coversPrefix], func(earlier *Approval) bool {
+			return approval.Method == receipts.BySingle && earlier.Covers == approval.Covers && earlier.ReceiptID == approval.ReceiptID &&
+				earlier.Approver == approval.Approver && (earlier.State == Active || earlier.State == Spent)
+		})
+		switch {
+		case err != nil:
+			return err
+		case len(twins) == 0:
+			return l.appendFact(tx, h, receipts.KindApproval, approval.ID, approval)
+		case twins[0].State == Spent:
+			return fault.New(fault.Conflict, "%s approved call %s, and it has run", approval.Approver, approval.ReceiptID).
+				WithHint("have the call made again, and approve the new receipt")
+		}
+		given = twins[0]
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Approval{approval, Active}, nil
+	return given, nil
 }
 
 // Covering lists the active approvals of a digest, those that expire first first.

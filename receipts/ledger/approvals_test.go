@@ -18,7 +18,8 @@ func approve(t *testing.T, l *Ledger, method string, from, until time.Duration) 
 	t.Helper()
 	covers := map[string]digest.Digest{receipts.BySingle: callDigest, receipts.ByStanding: scopeDigest}[method]
 	approval, err := l.Approve(receipts.StoredApproval{
-		Method: method, Approver: "ann", Covers: covers, CreatedAt: time.Now().Add(from), ExpiresAt: time.Now().Add(until),
+		Method: method, Approver: "ann", Covers: covers, ReceiptID: receipts.NewID(),
+		CreatedAt: time.Now().Add(from), ExpiresAt: time.Now().Add(until),
 	})
 	must(t, err)
 	return approval
@@ -61,6 +62,19 @@ func TestBeginSettlesWhetherAnApprovalCounts(t *testing.T) {
 		t.Errorf("%d active of %d", len(active), len(all))
 	}
 	wantRecords(t, l, 6)
+}
+
+func TestARepeatedApprovalAllowsNoSecondRun(t *testing.T) {
+	l := open(t, t.TempDir())
+	first := approve(t, l, receipts.BySingle, 0, time.Hour)
+	again, err := l.Approve(first.StoredApproval)
+	must(t, err)
+	if again.ID != first.ID {
+		t.Errorf("the retry gave a new approval, %s", again.ID)
+	}
+	must(t, l.Begin(under(first)))
+	_, err = l.Approve(first.StoredApproval)
+	wantFault(t, err, fault.Conflict, "it has run")
 }
 
 func TestEditedApprovalIsNotHonoured(t *testing.T) {
