@@ -134,7 +134,17 @@ func exists(root string, n Node) bool {
 	return err == nil && resolved == host && info.IsDir() == n.Dir
 }
 
-func reserved(at string) bool { return at == "/" || Within(at, "/proc") || Within(at, "/dev") }
+// InitFolder has a container's process 1.
+const InitFolder = "/.cap"
+
+// reserved places take no grant or volume, on any backend. In a container, one could
+// stand in for the init, or for the cgroups that it reports on.
+func reserved(at string) bool {
+	return at == "/" || Within(at, "/proc") || Within(at, "/dev") || Within(at, "/sys") || Within(at, InitFolder)
+}
+
+// Supplied reports whether a path is the sandbox's to fill, whatever the image has there.
+func Supplied(at string) bool { return reserved(at) || Within(at, "/tmp") }
 
 // Within reports whether at is dir or lies beneath it.
 func Within(at, dir string) bool { return strings.HasPrefix(at+"/", dir+"/") }

@@ -23,7 +23,7 @@ import (
 const Label = "cap.image"
 
 // version is in every key. It changes when the same root would give other bytes.
-const version = 1
+const version = 2
 
 // Image is a description. Its layers are made again from the root when they are written.
 type Image struct {

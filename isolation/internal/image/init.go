@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/isolation/internal/guest"
 )
 
 //go:generate go run ../capinit/build built
 
 // InitPath is where the image has the init. Its one argument is how long it
 // waits for a silent broker while no guest runs.
-const InitPath = "/.cap/init"
+const InitPath = guest.InitFolder + "/init"
 
 //go:embed built/*.gz
 var built embed.FS

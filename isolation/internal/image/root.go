@@ -48,8 +48,8 @@ func (r root) layer(wanted func(top string) bool) func(context.Context, *tar.Wri
 		tops, err := os.ReadDir(r.dir)
 		firstNames := map[uint64]string{}
 		for _, top := range tops {
-			// The init's folder is not the artifact's to fill.
-			if err != nil || !wanted(top.Name()) || "/"+top.Name() == path.Dir(InitPath) {
+			// A symlink in such a place would lead the runtime's mounts elsewhere.
+			if err != nil || !wanted(top.Name()) || guest.Supplied("/"+top.Name()) {
 				continue
 			}
 			err = filepath.WalkDir(filepath.Join(r.dir, top.Name()), func(file string, entry fs.DirEntry, err error) error {
@@ -75,6 +75,10 @@ func (r root) writeEntry(archive *tar.Writer, file string, entry fs.DirEntry, fi
 	name, err := filepath.Rel(r.dir, file)
 	if err != nil {
 		return err
+	}
+	if strings.HasPrefix(entry.Name(), ".wh.") {
+		return fault.New(fault.Unsupported, "a container cannot hold %q: in an image, such a name deletes a file", "/"+name).
+			WithHint("rename it, or use --isolation linux")
 	}
 	// A grant can make the guest another user, who gets what the owner has.
 	mode := int64(info.Mode().Perm())
