@@ -196,7 +196,7 @@ func testGuestProcess(t *testing.T, r *rig.Rig) {
 		t.Errorf("a thread and an exit handler printed %q", got.Stdout)
 	}
 
-	for _, how := range []string{"print", "finalizer", "wrapper", "c"} {
+	for _, how := range []string{"print", "finalizer", "cycle", "wrapper", "c"} {
 		if got := r.Complete(t, call("sample.buffers:leave_unflushed", `["`+how+`"]`)); got.Stdout != how {
 			t.Errorf("what %s left for the exit came out as %q", how, got.Stdout)
 		}

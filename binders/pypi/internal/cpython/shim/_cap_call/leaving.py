@@ -33,9 +33,8 @@ class Exit:
         atexit.register(self.leave)
 
     def survey(self) -> None:
-        """Looks for finalizers and native code among the objects made since the last time."""
+        """Looks for finalizers and native code among the objects made since the last freeze."""
         kinds = set(map(type, gc.get_objects()))
-        gc.freeze()
         self.needs_teardown |= any(hasattr(kind, "__del__") for kind in kinds)
         native = ExtensionFileLoader in kinds or "_ctypes" in sys.modules
         if native and not self.flush_c and not self.needs_teardown:

@@ -7,10 +7,13 @@ import sys
 def leave_unflushed(how: str) -> None:
     class Finalized:
         def __del__(self, write=os.write) -> None:
-            write(1, b"finalizer")
+            write(1, how.encode())
 
     if how == "finalizer":
         sys.kept = Finalized()
+    elif how == "cycle":
+        sys.kept = Finalized()
+        sys.kept.itself = sys.kept
     elif how == "wrapper":
         sys.kept = open(1, "w", closefd=False)  # noqa: SIM115
         sys.kept.write("wrapper")
