@@ -104,6 +104,7 @@ func Open(config Config) (*Broker, error) {
 		{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(b.store.CacheDir("wasm"))},
 		{Name: "builtin", Kind: workload.Builtin, Backend: builtins},
 	}, b.dockerBackends(), b.kubernetesBackends())
+	b.honourRuntimes()
 	python := pypi.New(pypi.Options{Indexes: config.Indexes, Python: config.Python})
 	b.binders = slices.Concat([]binder.MetabolicBinder{
 		python,

@@ -51,8 +51,9 @@ func (b *Broker) Doctor(ctx context.Context) Diagnosis {
 	targets := b.Targets(ctx)
 	for _, target := range targets {
 		check := Check{Name: target.Name, Controls: target.Controls, Error: target.Error}
+		// Nothing stands in for the backend that the settings name.
 		for _, other := range targets {
-			if other.Default && other.Runs == target.Runs && other.Name != target.Name {
+			if target.Name != b.config.Isolation && other.Default && other.Runs == target.Runs && other.Name != target.Name {
 				check.Instead = other.Name
 			}
 		}

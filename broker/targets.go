@@ -23,6 +23,16 @@ type ExecutionTarget struct {
 	Controls observe.Controls             `json:"controls,omitempty"`
 }
 
+// honourRuntimes keeps a guest that was meant for gVisor from running on the host's
+// kernel: once a runtime is named, "auto" takes only a backend that has one.
+func (b *Broker) honourRuntimes() {
+	docker, kubernetes := b.config.Docker.Runtime != "", b.config.Kubernetes.RuntimeClass != ""
+	has := map[string]bool{"docker": docker, "kubernetes": kubernetes}
+	for i, backend := range b.backends {
+		b.backends[i].NamedOnly = (docker || kubernetes) && backend.Kind == workload.Linux && !has[backend.Name]
+	}
+}
+
 // Targets probes every backend now. Those of one kind are listed fastest first.
 func (b *Broker) Targets(ctx context.Context) []ExecutionTarget {
 	targets := make([]ExecutionTarget, len(b.backends))
@@ -44,7 +54,7 @@ func (b *Broker) Targets(ctx context.Context) []ExecutionTarget {
 	probes.Wait()
 	served := map[workload.Kind]bool{}
 	for i, target := range targets {
-		if target.Available && !served[target.Runs] {
+		if target.Available && !b.backends[i].NamedOnly && !served[target.Runs] {
 			targets[i].Default, served[target.Runs] = true, true
 		}
 	}

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,16 +37,17 @@ type homes struct {
 	// locators are the sample's own, which policy must name if they are this machine's programs.
 	locators []string
 
-	mu         sync.Mutex
-	folder     string
-	registries []*registry.Registry
+	mu       sync.Mutex
+	folder   string
+	machines []*machine
 }
 
 // machine is a registry on a home of its own, as if on another computer.
 type machine struct {
 	*registry.Registry
-	dir   string
-	store *store.Store
+	dir      string
+	store    *store.Store
+	backends []registry.Backend
 }
 
 func (h *homes) fresh(subjects ...binder.MetabolicBinder) (*machine, error) {
@@ -99,15 +101,21 @@ func (h *homes) open(dir string, subjects ...binder.MetabolicBinder) (*machine, 
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.registries = append(h.registries, r)
-	return &machine{r, dir, home.Store(dir)}, nil
+	m := &machine{r, dir, home.Store(dir), backends}
+	h.machines = append(h.machines, m)
+	return m, nil
 }
 
 func (h *homes) close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, r := range h.registries {
-		_ = r.Close()
+	for _, m := range h.machines {
+		_ = m.Close()
+	}
+	// A container engine would keep the images of these homes for good.
+	for _, m := range h.machines {
+		_, _ = m.store.GC(context.Background(), 0)
+		registry.Collect(context.Background(), m.backends)
 	}
 	if h.folder != "" {
 		removeFolder(h.folder)

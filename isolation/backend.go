@@ -35,6 +35,13 @@ type Situated interface {
 	Situation() string
 }
 
+// Collector is a backend that keeps copies of roots outside the store.
+type Collector interface {
+	// Collect removes the copies of roots that the store no longer has, and counts
+	// them. What it cannot remove now is left for the next time.
+	Collect(ctx context.Context) int
+}
+
 // Job is one authorized call.
 type Job struct {
 	Workload workload.Workload

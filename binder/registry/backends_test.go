@@ -32,13 +32,51 @@ func (p *probed) Probe(context.Context) (observe.Controls, error) {
 	return controls, nil
 }
 
+func pair(fast, slow isolation.Backend) []Backend {
+	return []Backend{{Name: "fast", Kind: workload.Linux, Backend: fast}, {Name: "slow", Kind: workload.Linux, Backend: slow}}
+}
+
+func registryOf(t *testing.T, chosen string, backends []Backend) *Registry {
+	t.Helper()
+	r, err := New(Config{Home: t.TempDir(), LocalUser: "me", Isolation: chosen, Backends: backends})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestABindersCodeRunsWhereTheSettingsSay(t *testing.T) {
+	works := &probed{holds: []observe.ControlName{}}
+	for chosen, want := range map[string]string{"slow": "slow", "auto": "fast", "wasi": "fast"} {
+		if got, err := registryOf(t, chosen, pair(works, works)).backendFor(t.Context(), workload.Linux, ""); got.Name != want {
+			t.Errorf("with --isolation %s it runs on %q (%v)", chosen, got.Name, err)
+		}
+	}
+}
+
+func TestABurstOfCallsSharesAFailedTrial(t *testing.T) {
+	broken := &probed{}
+	r := registryOf(t, "", pair(broken, &probed{holds: []observe.ControlName{}}))
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := r.backendFor(cancelled, workload.Linux, ""); !fault.Is(err, fault.Cancelled) || len(r.trials.latest) > 0 {
+		t.Errorf("a cancelled call gave %v, and left %v", err, r.trials.latest)
+	}
+	broken.probes = 0
+	for range 3 {
+		if got, err := r.backendFor(t.Context(), workload.Linux, ""); got.Name != "slow" || broken.probes != 1 {
+			t.Errorf("got %q after %d probes (%v)", got.Name, broken.probes, err)
+		}
+	}
+}
+
 func TestAutoTakesTheFirstBackendThatHoldsWhatIsRequired(t *testing.T) {
 	home := t.TempDir()
 	fast := &probed{holds: []observe.ControlName{observe.Network}}
 	slow := &probed{holds: []observe.ControlName{observe.Network, observe.Memory}}
 	// Each choice is a new process's.
 	choose := func(name string, required ...observe.ControlName) string {
-		r, err := New(Config{Home: home, LocalUser: "me", Backends: []Backend{{"fast", workload.Linux, fast}, {"slow", workload.Linux, slow}}})
+		r, err := New(Config{Home: home, LocalUser: "me", Backends: pair(fast, slow)})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -85,7 +85,7 @@ func (c bindCache) keep(binding *binder.Binding) error {
 	if c.key == "" {
 		return nil
 	}
-	c.recent.forget()
+	defer c.recent.forget() // last, or a call meanwhile would bring the old one back
 	resolved := resolution{At: binding.CreatedAt, Pins: Pins(binding)}
 	if err := c.remember(c.bindingKey(resolved), binding); err != nil {
 		return err

@@ -59,6 +59,8 @@ type Backend struct {
 	Name string
 	Kind workload.Kind
 	isolation.Backend
+	// NamedOnly keeps "auto" from choosing it.
+	NamedOnly bool
 }
 
 // Registry is safe for concurrent use, and many may share a home.
@@ -94,7 +96,7 @@ func New(config Config) (*Registry, error) {
 		}
 		schemes = append(schemes, info.Scheme)
 	}
-	r := &Registry{config: config, store: home.Store(dir), trials: trials{latest: map[string]trial{}}}
+	r := &Registry{config: config, store: home.Store(dir), trials: trials{turn: make(chan struct{}, 1), latest: map[string]trial{}}}
 	r.standbys.registry = r
 	return r, nil
 }

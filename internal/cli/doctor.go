@@ -40,7 +40,7 @@ func (a *app) doctorCommand() *cobra.Command {
 func (a *app) printCheck(check broker.Check) {
 	switch {
 	case check.OK && check.Instead != "":
-		a.out.line("ok    %s (auto takes %s, which is faster, if it holds the run's limits)", check.Name, check.Instead)
+		a.out.line("ok    %s (auto takes %s, if that holds the run's limits)", check.Name, check.Instead)
 	case check.OK:
 		a.out.line("ok    %s", check.Name)
 	case check.Instead != "":

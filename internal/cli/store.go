@@ -80,6 +80,9 @@ func (a *app) collectStoreCommand() *cobra.Command {
 			if err == nil {
 				a.out.show(collected, func() {
 					a.out.line("%d removed, %s freed, %s kept", len(collected.Removed), byteSize(collected.FreedBytes), byteSize(collected.KeptBytes))
+					if collected.Images > 0 {
+						a.out.line("%d removed from the Docker engine's images", collected.Images)
+					}
 				})
 			}
 			return err

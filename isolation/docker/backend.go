@@ -29,6 +29,7 @@ type Options struct {
 
 // Backend runs Linux workloads.
 type Backend struct {
+	home    string
 	store   *store.Store
 	runtime string
 
@@ -45,7 +46,7 @@ type Backend struct {
 
 // New returns the backend. It touches nothing until it is used.
 func New(options Options) *Backend {
-	return &Backend{store: home.Store(options.Home), runtime: options.Runtime}
+	return &Backend{home: options.Home, store: home.Store(options.Home), runtime: options.Runtime}
 }
 
 // Close waits until the engine has removed every finished container.

@@ -55,6 +55,8 @@ func (e *engine) openGrants(ctx context.Context, mounts []authority.Mount, conta
 		}
 		g.before[m.Host] = info
 	}
+	ctx, cancel := context.WithTimeout(ctx, answerWithin)
+	defer cancel()
 	engine, err := e.Info(ctx)
 	if err != nil {
 		return nil, e.failed("describe itself", err)

@@ -3,10 +3,12 @@
 package docker_test
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -76,5 +78,28 @@ func TestTheInitOutlastsAThrottledGuestThatTakesEveryProcess(t *testing.T) {
 	}
 	if result, err := newBackend(t, docker.Options{Home: rig.TempDir(t)}, nil).Run(t.Context(), job); err != nil || result.Ending != isolation.TimedOut {
 		t.Errorf("got %s, %v", result.Ending, err)
+	}
+}
+
+func TestAnImageLeavesTheEngineAfterItsRoot(t *testing.T) {
+	t.Parallel()
+	backend, job := newBackend(t, docker.Options{Home: rig.TempDir(t)}, nil), shellJob(t, "true")
+	// No other test has this image.
+	if err := os.WriteFile(filepath.Join(job.Root, t.Name()), nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	result, err := backend.Run(t.Context(), job)
+	var upstream struct{ ImageID string }
+	if err = errors.Join(err, backend.Close(), json.Unmarshal(result.Upstream, &upstream)); err != nil {
+		t.Fatal(err)
+	}
+	kept := func() bool {
+		return exec.CommandContext(t.Context(), "docker", "image", "inspect", upstream.ImageID).Run() == nil
+	}
+	if backend.Collect(t.Context()) != 0 || !kept() {
+		t.Error("it went while its root was there")
+	}
+	if err := os.RemoveAll(job.Root); err != nil || backend.Collect(t.Context()) != 1 || kept() {
+		t.Errorf("it outlasted its root (%v)", err)
 	}
 }

@@ -14,7 +14,6 @@ import (
 	api "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/events"
 	"github.com/docker/docker/api/types/filters"
-	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/isolation"
@@ -102,20 +101,24 @@ func (s *sandbox) loadAndCreate(ctx context.Context) error {
 	if img, err = image.Of(ctx, s.backend.store, s.job, arch); err != nil {
 		return err
 	}
-	for {
-		_, err, _ = s.backend.loads.Do(string(img.Config), func() (any, error) { return nil, s.engine.load(ctx, img) })
+	for again := true; ; {
+		_, err, _ = s.backend.loads.Do(string(img.Config), func() (any, error) {
+			// Noted first, as the engine may finish a load that was given up.
+			s.backend.noteImage(s.engine.endpoint, img, s.job.Root)
+			return nil, s.engine.load(ctx, img)
+		})
 		if err == nil {
-			return s.create(ctx, img)
+			err = s.create(ctx, img)
 		}
-		// Another call's cancellation is no reason for this one to fail.
-		if ctx.Err() != nil || !errors.Is(err, context.Canceled) {
+		// Neither another call's cancellation nor another home's collection is a reason to fail.
+		if again && cerrdefs.IsNotFound(err) {
+			again = false
+		} else if ctx.Err() != nil || !errors.Is(err, context.Canceled) {
 			return err
 		}
 	}
 }
 
-// create names the image by content, which an engine does by its config or, with
-// containerd's image store, by its manifest.
 func (s *sandbox) create(ctx context.Context, img *image.Image) (err error) {
 	// It is not cancelled, since then nobody would know the container's id.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerWithin)
@@ -125,8 +128,8 @@ func (s *sandbox) create(ctx context.Context, img *image.Image) (err error) {
 	if s.backend.weaken != nil {
 		s.backend.weaken(s.spec)
 	}
-	for _, document := range [][]byte{img.Config, img.Manifest} {
-		s.spec.config.Image = digest.FromBytes(document).String()
+	for _, id := range imageIDs(img) {
+		s.spec.config.Image = id
 		var created api.CreateResponse
 		if created, err = s.engine.ContainerCreate(ctx, &s.spec.config, &s.spec.host, nil, nil, ""); err == nil {
 			s.id = created.ID

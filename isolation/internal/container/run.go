@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -52,10 +53,13 @@ func Probe(ctx context.Context, backend isolation.Backend) (observe.Controls, er
 	result, err := backend.Run(ctx, &isolation.Job{
 		Argv: []string{"/absent"}, Limits: authority.Limits{}.WithDefaults(), Admit: func() error { return nil },
 	})
-	if !fault.Is(err, fault.NoSuchSymbol) {
-		return nil, errors.Join(err, ctx.Err())
+	if fault.Is(err, fault.NoSuchSymbol) {
+		return result.Controls, nil
 	}
-	return result.Controls, nil
+	if err = cmp.Or(err, ctx.Err()); err == nil {
+		err = fault.New(fault.Backend, "the trial container ended early (%s)", result.Ending).WithHint("see the log of its engine or node")
+	}
+	return nil, err
 }
 
 // Run keeps Backend.Run's contract, over the stdin and stdout of a started
