@@ -13,8 +13,8 @@ metadata: {name: cap, namespace: cap-jobs}
 rules:
   - apiGroups: [""]
     resources: [pods]
-    # get resumes a watch, list finds leftovers, and patch shortens a deadline.
-    verbs: [create, get, list, watch, patch, delete]
+    # list resumes a watch and finds leftovers, and patch shortens a deadline.
+    verbs: [create, list, watch, patch, delete]
   - apiGroups: [""]
     resources: [pods/attach]
     # A WebSocket opens with a GET, which newer servers also authorize as create.

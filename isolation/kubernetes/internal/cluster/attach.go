@@ -3,7 +3,9 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -19,7 +21,7 @@ import (
 
 const (
 	// Each message begins with the number of its channel.
-	stdinChannel, stdoutChannel, stderrChannel = 0, 1, 2
+	stdinChannel, stdoutChannel, stderrChannel, statusChannel = 0, 1, 2, 3
 	// largestMessage fits the transport's buffer. More would be sent as several frames,
 	// and the server takes the first byte of every frame for a channel.
 	largestMessage = 32 << 10
@@ -29,10 +31,10 @@ const (
 
 // Stream is a container's stdin and stdout. One Read and many Writes may run at once.
 type Stream struct {
-	conn    *gorilla.Conn
-	message io.Reader
-	writing sync.Mutex
-	stderr  atomic.Pointer[string]
+	conn      *gorilla.Conn
+	message   io.Reader
+	writing   sync.Mutex
+	complaint atomic.Pointer[string]
 }
 
 // Attach joins the only container of a running pod. The context covers only the handshake.
@@ -96,16 +98,26 @@ func (s *Stream) Read(p []byte) (int, error) {
 		case stdoutChannel:
 			s.message = message
 		case stderrChannel:
-			if text, _ := io.ReadAll(io.LimitReader(message, 200)); len(text) > 0 {
-				s.stderr.CompareAndSwap(nil, new(string(text)))
-			}
+			text, _ := io.ReadAll(io.LimitReader(message, 200))
+			s.complain(string(text))
+		case statusChannel:
+			var status Cause
+			_ = json.NewDecoder(io.LimitReader(message, largestMessage)).Decode(&status)
+			s.complain(fmt.Sprintf("%.200s", status.Message))
 		}
 	}
 }
 
-// Complaint is the first line of stderr that Read has passed over, if any.
+func (s *Stream) complain(text string) {
+	if text != "" {
+		s.complaint.CompareAndSwap(nil, &text)
+	}
+}
+
+// Complaint is the first line that Read has passed over, if any: of stderr, or of the
+// server's reason for ending the stream.
 func (s *Stream) Complaint() string {
-	line, _, _ := strings.Cut(*cmp.Or(s.stderr.Load(), new("")), "\n")
+	line, _, _ := strings.Cut(*cmp.Or(s.complaint.Load(), new("")), "\n")
 	return line
 }
 

@@ -14,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
 	"github.com/capbroker/capbroker/fault"
@@ -87,8 +89,12 @@ func (c *Client) Create(ctx context.Context, pod *Pod) (*Pod, error) {
 		return nil, err
 	}
 	var created Pod
-	request := c.pods(c.rest.Post()).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
-	return &created, c.do(ctx, "create a pod", request, &created)
+	// Pods that are made at once race to update the namespace's quota, and a loser is not made.
+	patience := wait.Backoff{Steps: 8, Duration: 20 * time.Millisecond, Factor: 2, Jitter: 1}
+	return &created, retry.RetryOnConflict(patience, func() error {
+		request := c.pods(c.rest.Post()).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
+		return c.do(ctx, "create a pod", request, &created)
+	})
 }
 
 // Shorten lowers a pod's activeDeadlineSeconds.
@@ -112,7 +118,7 @@ func (c *Client) Delete(ctx context.Context, name string) error {
 // NotRunning lists the first few hundred pods that match a label selector and are
 // pending or over.
 func (c *Client) NotRunning(ctx context.Context, labels string) ([]Pod, error) {
-	var list struct{ Items []Pod }
+	var list podList
 	request := c.pods(c.rest.Get()).Param("labelSelector", labels).Param("fieldSelector", "status.phase!=Running").Param("limit", "500")
 	err := c.do(ctx, "list pods", request, &list)
 	return list.Items, err

@@ -14,6 +14,11 @@ type Pod struct {
 	Gone bool `json:"-"`
 }
 
+type podList struct {
+	Metadata Metadata
+	Items    []Pod
+}
+
 // Metadata is part of an ObjectMeta.
 type Metadata struct {
 	Name              string            `json:"name"`

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
 )
 
 // rewatchAfter keeps a server that drops every watch from being flooded.
@@ -16,14 +17,15 @@ const rewatchAfter = 250 * time.Millisecond
 // dropped connections, and yields an error only if the account may not watch.
 func (c *Client) Watch(ctx context.Context, pod *Pod) iter.Seq2[*Pod, error] {
 	return func(yield func(*Pod, error) bool) {
+		name, version := pod.Metadata.Name, pod.Metadata.ResourceVersion
 		last, listening := pod, true
 		report := func(next *Pod) bool {
-			last = next
+			last, version = next, next.Metadata.ResourceVersion
 			listening = yield(next, nil) && !next.Gone
 			return listening
 		}
 		for listening {
-			if err := c.follow(ctx, last.Metadata, report); apierrors.IsForbidden(err) {
+			if err := c.follow(ctx, name, version, report); apierrors.IsForbidden(err) {
 				yield(nil, c.explain("watch the pod", err))
 				return
 			}
@@ -35,24 +37,28 @@ func (c *Client) Watch(ctx context.Context, pod *Pod) iter.Seq2[*Pod, error] {
 				return
 			case <-time.After(rewatchAfter):
 			}
-			// The server may have forgotten the changes since the last one seen.
-			var now Pod
-			switch err := c.do(ctx, "read the pod", c.pods(c.rest.Get()).Name(pod.Metadata.Name), &now); {
-			case apierrors.IsNotFound(err):
-				now = *last
-				now.Gone = true
-				report(&now)
-			case err == nil:
-				report(&now)
+			// The server may have forgotten the pod's own version, but not a list's.
+			var now podList
+			if c.do(ctx, "read the pod", c.only(name), &now) != nil {
+				continue
 			}
+			if len(now.Items) == 0 {
+				now.Items = []Pod{*last}
+				now.Items[0].Gone = true
+			}
+			report(&now.Items[0])
+			version = now.Metadata.ResourceVersion
 		}
 	}
 }
 
+func (c *Client) only(name string) *rest.Request {
+	return c.pods(c.rest.Get()).Param("fieldSelector", "metadata.name="+name)
+}
+
 // follow reports the changes that one connection brings.
-func (c *Client) follow(ctx context.Context, since Metadata, report func(*Pod) bool) error {
-	body, err := c.pods(c.rest.Get()).Param("watch", "true").Param("fieldSelector", "metadata.name="+since.Name).
-		Param("resourceVersion", since.ResourceVersion).Stream(quiet(ctx))
+func (c *Client) follow(ctx context.Context, name, since string, report func(*Pod) bool) error {
+	body, err := c.only(name).Param("watch", "true").Param("resourceVersion", since).Stream(quiet(ctx))
 	if err != nil {
 		return err
 	}

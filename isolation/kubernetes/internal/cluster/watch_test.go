@@ -3,43 +3,54 @@ package cluster
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"testing"
-
-	"k8s.io/client-go/rest"
 )
 
+// A pod that has long been quiet has a version too old to watch from. A list's is current.
 func TestWatchOutlastsAnExpiredVersion(t *testing.T) {
 	pod := func(version, phase string) string {
 		return fmt.Sprintf(`{"metadata": {"name": "a", "resourceVersion": %q}, "status": {"phase": %q}}`, version, phase)
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		switch r.URL.Query().Get("resourceVersion") {
-		case "1":
-			fmt.Fprintf(w, `{"type": "MODIFIED", "object": %s} {"type": "ERROR", "object": {"status": "Failure", "code": 410}}`, pod("2", "Pending"))
-		case "":
+	const expired = `{"type": "ERROR", "object": {"status": "Failure", "code": 410}}`
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		switch version := r.URL.Query().Get("resourceVersion"); {
+		case version == "1":
+			fmt.Fprintf(w, `{"type": "MODIFIED", "object": %s} %s`, pod("2", "Pending"), expired)
+		case version == "90":
+			fmt.Fprintf(w, `{"type": "DELETED", "object": %s}`, pod("91", "Failed"))
+		case version != "":
+			fmt.Fprint(w, expired)
+		case r.URL.Query().Has("fieldSelector"):
+			fmt.Fprintf(w, `{"metadata": {"resourceVersion": "90"}, "items": [%s]}`, pod("7", "Running"))
+		default:
 			fmt.Fprint(w, pod("7", "Running"))
-		case "7":
-			fmt.Fprintf(w, `{"type": "DELETED", "object": %s}`, pod("8", "Failed"))
 		}
-	}))
-	defer server.Close()
-	api, err := restClient(&rest.Config{Host: server.URL})
-	if err != nil {
-		t.Fatal(err)
-	}
+	})
+	expectStates(t, client, "Pending false", "Running false", "Failed true")
+}
 
+func TestWatchFindsThatThePodWentMeanwhile(t *testing.T) {
+	client := clientOf(t, func(w http.ResponseWriter, r *http.Request) {
+		if !r.URL.Query().Has("watch") {
+			fmt.Fprint(w, `{"metadata": {"resourceVersion": "90"}, "items": []}`)
+		}
+	})
+	expectStates(t, client, " true")
+}
+
+func expectStates(t *testing.T, client *Client, want ...string) {
+	t.Helper()
 	var seen []string
-	client := &Client{Namespace: "jobs", rest: api}
 	for pod, err := range client.Watch(t.Context(), &Pod{Metadata: Metadata{Name: "a", ResourceVersion: "1"}}) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		seen = append(seen, fmt.Sprint(pod.Status.Phase, " ", pod.Gone))
+		if seen = append(seen, fmt.Sprint(pod.Status.Phase, " ", pod.Gone)); len(seen) > len(want) {
+			break
+		}
 	}
-	if want := []string{"Pending false", "Running false", "Failed true"}; !slices.Equal(seen, want) {
+	if !slices.Equal(seen, want) {
 		t.Errorf("saw %q, want %q", seen, want)
 	}
 }
