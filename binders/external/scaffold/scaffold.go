@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/mod/semver"
+
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binders/external"
 	"github.com/capbroker/capbroker/fault"
@@ -92,7 +94,9 @@ func writeFile(name string, content []byte) error {
 func requirement() string {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append(build.Deps, &build.Main) {
-			if m.Path == module && m.Sum != "" {
+			// A release archive is built in a clone, so it has its tag and no checksum.
+			tagged := m.Replace == nil && m.Version == semver.Canonical(m.Version) && semver.Prerelease(m.Version) == ""
+			if m.Path == module && m.Version != "" && (m.Sum != "" || tagged) {
 				return "require " + module + " " + m.Version
 			}
 		}
