@@ -25,7 +25,7 @@ func explain(err error, job *isolation.Job) error {
 		return failure.WithHint("AppArmor withholds user namespaces: run `cap doctor --apparmor | sudo tee /etc/apparmor.d/cap && sudo apparmor_parser -r /etc/apparmor.d/cap`")
 	case sysctl("kernel/unprivileged_userns_clone") == "0" && !asRoot():
 		return failure.WithHint("user namespaces are off: run `sudo sysctl kernel.unprivileged_userns_clone=1`")
-	case errors.Is(err, unix.ENOSPC):
+	case errors.Is(err, unix.ENOSPC), sysctl("user/max_user_namespaces") == "0":
 		return failure.WithHint("no more namespaces are allowed: raise the user.max_*_namespaces sysctls")
 	case errors.Is(err, unix.ENOSYS), errors.Is(err, unix.EPERM):
 		return failure.WithHint("this needs Linux 5.12 with user namespaces; in a container, see docs/sandbox.md for the options that allow them")
