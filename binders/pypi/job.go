@@ -78,6 +78,10 @@ func (j *job) bind(ctx context.Context, python string) (_ *binder.Binding, err e
 	if j.runtime, err = cpython.Select(ctx, j.host, j.req, python); err != nil {
 		return nil, err
 	}
+	// A new runtime's library is compiled while the wheels are resolved and fetched.
+	var ahead sync.WaitGroup
+	ahead.Go(func() { _, _ = j.runtime.Bytecode() }) // whatever needs it gets its error
+	defer ahead.Wait()
 	chosen, err := j.closure(ctx)
 	if err != nil {
 		return nil, err

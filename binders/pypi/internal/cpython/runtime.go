@@ -28,8 +28,12 @@ type Runtime struct {
 	// Tags are those of the wheels that fit, best first.
 	Tags     []string
 	Evidence []string
+	Facts    probe.Facts
+	// Bytecode is that of the standard library and the shim. Python's official images
+	// hold none, and a host's own differs with what has run there. If it is not stored,
+	// the first call compiles it, under the context that selected the runtime.
+	Bytecode func() (digest.Digest, error)
 
-	prepared
 	image     workload.Workload
 	compiler  *bytecode.Compiler
 	compiling sync.Map // a mutex for each wheel
@@ -37,9 +41,7 @@ type Runtime struct {
 
 // prepared is what is worked out once for each image.
 type prepared struct {
-	Facts probe.Facts `json:"facts"`
-	// Bytecode is that of the standard library and the shim. Python's official
-	// images hold none, and a host's own differs with what has run there.
+	Facts    probe.Facts   `json:"facts"`
 	Bytecode digest.Digest `json:"bytecode"`
 }
 
@@ -55,32 +57,42 @@ func load(ctx context.Context, host binder.Host, image workload.Workload) (*Runt
 	}}
 	key := "cpython runtime " + image.Image.String() + recipe().String()
 	memo, _ := host.Recall(key)
-	known := json.Unmarshal(memo, &r.prepared) == nil && host.Has(r.Bytecode)
+	var kept prepared
+	known := json.Unmarshal(memo, &kept) == nil && host.Has(kept.Bytecode)
 	if !known {
 		var err error
-		if r.Facts, err = probe.Run(ctx, host, r.image); err != nil {
+		if kept.Facts, err = probe.Run(ctx, host, r.image); err != nil {
 			return nil, err
 		}
 	}
+	r.Facts = kept.Facts
 	r.Version, r.Markers, r.Tags = r.Facts.Markers()["python_full_version"], r.Facts.Markers(), r.Facts.Tags()
 	r.compiler = bytecode.NewCompiler(r.image, r.Facts.Executable, r.Facts.CacheTag)
-	if known {
-		return r, nil
-	}
+	r.Bytecode = sync.OnceValues(func() (digest.Digest, error) {
+		if known {
+			return kept.Bytecode, nil
+		}
+		return r.compileLibrary(ctx, host, key)
+	})
+	return r, nil
+}
 
+func (r *Runtime) compileLibrary(ctx context.Context, host binder.Host, key string) (digest.Digest, error) {
 	sources, err := bytecode.Tree(shim.Files, r.SitePackages())
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	sources = append(sources, bytecode.StandardLibrary(r.Facts.Library, r.Facts.Sources)...)
-	if r.Bytecode, err = r.compiler.Layer(ctx, host, sources); err != nil {
-		return nil, err
+	layer, err := r.compiler.Layer(ctx, host, append(sources, bytecode.StandardLibrary(r.Facts.Library, r.Facts.Sources)...))
+	if err != nil {
+		return "", err
 	}
-	r.Facts.Sources = nil // too long for a memo, and needed no more
-	if memo, err = json.Marshal(r.prepared); err != nil {
-		return nil, err
+	kept := prepared{r.Facts, layer}
+	kept.Facts.Sources = nil // too long for a memo, and needed no more
+	memo, err := json.Marshal(kept)
+	if err != nil {
+		return "", err
 	}
-	return r, host.Remember(key, memo)
+	return layer, host.Remember(key, memo)
 }
 
 // environment is the image's, without what would bring in the image's own

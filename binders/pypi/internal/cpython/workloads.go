@@ -1,6 +1,7 @@
 package cpython
 
 import (
+	"cmp"
 	"net/url"
 	"path"
 	"slices"
@@ -30,13 +31,9 @@ func (r *Runtime) SitePackages() string {
 // read: only the standard library is on its path, and no .pth file runs.
 func (r *Runtime) Helper(host binder.Host, script []byte, layers ...workload.Layer) (workload.Workload, error) {
 	const name = "/opt/cap/helper.py"
-	own, err := storeOnce(host, capture.Files{name: {Data: script}})
-	if err != nil {
-		return workload.Workload{}, err
-	}
-	helper := r.with(layers, own)
+	helper, _, err := r.with(host, layers, capture.Files{name: {Data: script}})
 	helper.Entrypoint = []string{r.Facts.Executable, "-I", "-S", "-B", name}
-	return helper, nil
+	return helper, err
 }
 
 // Call calls target, "module:attr.path", in an environment of the layers. The
@@ -61,24 +58,22 @@ func (r *Runtime) Command(host binder.Host, layers []workload.Layer, script stri
 	for name, source := range shim.Sources() {
 		files[path.Join(r.SitePackages(), name)] = capture.File{Data: source}
 	}
-	own, err := storeOnce(host, files)
-	if err != nil {
-		return workload.Workload{}, nil, err
-	}
-	command := r.with(layers, own)
+	command, materials, err := r.with(host, layers, files)
 	command.Entrypoint = []string{venv + "/bin/" + script}
-	return command, []workload.Material{
-		support("cap-bytecode/cpython", r.Version, r.Bytecode),
-		support("cap-venv", r.Version, own),
-	}, nil
+	return command, materials, err
 }
 
 // with lays the binder's own files over the layers, so that no wheel replaces them.
-func (r *Runtime) with(layers []workload.Layer, own digest.Digest) workload.Workload {
+func (r *Runtime) with(host binder.Host, layers []workload.Layer, files capture.Files) (workload.Workload, []workload.Material, error) {
+	own, unstored := storeOnce(host, files)
+	library, err := r.Bytecode()
+	if err = cmp.Or(unstored, err); err != nil {
+		return workload.Workload{}, nil, err
+	}
 	w := r.image
 	w.Env = slices.Clone(w.Env)
-	w.Layers = slices.Concat(layers, []workload.Layer{tarLayer(r.Bytecode), tarLayer(own)})
-	return w
+	w.Layers = slices.Concat(layers, []workload.Layer{tarLayer(library), tarLayer(own)})
+	return w, []workload.Material{support("cap-bytecode/cpython", r.Version, library), support("cap-venv", r.Version, own)}, nil
 }
 
 // storeOnce hashes a small layer first, which is cheaper than a synced write.
