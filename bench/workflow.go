@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"strings"
 )
 
@@ -24,7 +25,24 @@ func workflowCases() []benchCase {
 			},
 		}
 	}
-	return []benchCase{steps("execute", "100-steps.md"), steps("apply", "steps.json")}
+	return []benchCase{steps("execute", "100-steps.md"), steps("apply", "steps.json"), {
+		name: "workflow-files", what: "`cap capability execute` of 100 `files` steps, in a folder of 20,000 files", peer: "the same in an empty folder", turns: 3,
+		sides: func(s *stage) (side, side) { return s.writeFilesBeside(20_000), s.writeFilesBeside(0) },
+	}}
+}
+
+func (s *stage) writeFilesBeside(others int) side {
+	t := s.newSite()
+	for n := range others {
+		s.check(os.WriteFile(fmt.Sprint(t.work, "/", n), nil, 0o644))
+	}
+	steps := strings.Repeat("  - {provider: files, args: [append, new/file, x]}\n", workflowSteps-1) + "  - {provider: files, args: [read, new/file]}\n"
+	run := t.cli("capability", "execute", s.file("files.md", fenced(steps)), "--approve")
+	return run.containing(strings.Repeat("x", workflowSteps-1)).after(func() error { return os.RemoveAll(t.work + "/new") })
+}
+
+func fenced(steps string) []byte {
+	return []byte("```runtime\nversion: v1\nworkflow:\n" + steps + "```\n")
 }
 
 // workflow hands the greeting from each step to the next.
@@ -35,5 +53,5 @@ func (s *stage) workflow(steps int) string {
 		fmt.Fprintf(&text, "  - {name: step%d, provider: oci, args: [%q, --, echo, %q]}\n", step, s.busybox(), word)
 		word = fmt.Sprintf("${step%d}", step)
 	}
-	return s.file(fmt.Sprint(steps, "-steps.md"), []byte("```runtime\nversion: v1\nworkflow:\n"+text.String()+"```\n"))
+	return s.file(fmt.Sprint(steps, "-steps.md"), fenced(text.String()))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/changes"
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/builtin"
 	"github.com/capbroker/capbroker/isolation/egress"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
@@ -32,7 +33,7 @@ func (a *attempt) launch(ctx context.Context) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	streams := connect(job, a.plan.call, a.plan.input, &access.redactor, stop)
-	before := changes.Before(job.Mounts)
+	before := changes.Before(job.Mounts, onlyChange(a.plan.backend.Backend, job))
 	admitted := false
 	job.Admit = func() error {
 		err := record()
@@ -80,6 +81,14 @@ func (a *attempt) launch(ctx context.Context) {
 		a.fail(receipts.Failed, err)
 	}
 	access.settle(&a.Outcome)
+}
+
+// onlyChange spares a built-in that changes one file the scan of a whole grant.
+func onlyChange(backend isolation.Backend, job *isolation.Job) string {
+	if table, ok := backend.(builtin.Table); ok && table[job.Workload.Symbol].Changes != nil {
+		return table[job.Workload.Symbol].Changes(job.Input)
+	}
+	return ""
 }
 
 // intent writes the receipt that the run gets if this process dies.

@@ -1,13 +1,12 @@
 package changes
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +30,7 @@ const (
 // Snapshot is the state of the writable grants at one time.
 type Snapshot struct {
 	mounts []authority.Mount
+	only   string
 	files  map[string]state // by guest path
 }
 
@@ -46,9 +46,10 @@ type state struct {
 	unreadable bool
 }
 
-// Before takes the snapshot that Changes compares with.
-func Before(mounts []authority.Mount) Snapshot {
-	snapshot := take(mounts)
+// Before takes the snapshot that Changes compares with. If only is a guest path,
+// nothing is looked at but that and the folders on the way to it.
+func Before(mounts []authority.Mount, only string) Snapshot {
+	snapshot := take(mounts, only, 0)
 	var newest int64
 	for _, file := range snapshot.files {
 		newest = max(newest, file.changed)
@@ -58,42 +59,68 @@ func Before(mounts []authority.Mount) Snapshot {
 	return snapshot
 }
 
-func take(mounts []authority.Mount) Snapshot {
-	snapshot := Snapshot{mounts: mounts, files: map[string]state{}}
+func take(mounts []authority.Mount, only string, expected int) Snapshot {
+	snapshot := Snapshot{mounts: mounts, only: only, files: make(map[string]state, expected)}
 	for _, mount := range mounts {
-		if !mount.Writable {
-			continue
+		if mount.Writable {
+			snapshot.add(unix.AT_FDCWD, mount.Host, mount.Host, mount.Guest)
 		}
-		_ = filepath.WalkDir(mount.Host, func(host string, entry fs.DirEntry, listErr error) error {
-			guest := path.Join(mount.Guest, strings.TrimPrefix(host, mount.Host))
-			var stat unix.Stat_t
-			if err := unix.Lstat(host, &stat); entry == nil || err != nil {
-				if parent, ok := snapshot.files[path.Dir(guest)]; ok && !errors.Is(err, fs.ErrNotExist) {
-					parent.unreadable = true
-					snapshot.files[path.Dir(guest)] = parent
-				}
-				return nil
-			}
-			file := state{host: host, kind: kind(entry.Type()), inode: stat.Ino, mode: uint32(stat.Mode)} //nolint:unconvert // narrower on macOS
-			if !entry.IsDir() {
-				file.size, file.changed = stat.Size, stat.Ctim.Nano()
-			} else if listErr != nil {
-				file.unreadable, file.changed = true, stat.Ctim.Nano()
-			}
-			snapshot.files[guest] = file
-			return nil
-		})
 	}
 	return snapshot
 }
 
-func kind(mode fs.FileMode) string {
-	switch mode {
-	case 0:
+// add records a name of an open folder, and all beneath it. It says whether it could be seen, or is gone.
+func (s Snapshot) add(parent int, name, host, guest string) (known bool) {
+	var stat unix.Stat_t
+	if err := unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	file := state{host: host, inode: stat.Ino, mode: uint32(stat.Mode)} //nolint:unconvert // narrower on macOS
+	if file.kind = kind(file.mode); file.kind != "folder" {
+		file.size, file.changed = stat.Size, stat.Ctim.Nano()
+	} else if !s.addContent(host, guest) {
+		file.unreadable, file.changed = true, stat.Ctim.Nano()
+	}
+	s.files[guest] = file
+	return true
+}
+
+// addContent opens a folder by its whole path, whose longest length bounds the depth.
+func (s Snapshot) addContent(host, guest string) (known bool) {
+	guest = strings.TrimSuffix(guest, "/") + "/"
+	if s.only != "" {
+		rest, leadsThere := strings.CutPrefix(s.only, guest)
+		name, _, _ := strings.Cut(rest, "/")
+		return !leadsThere || s.add(unix.AT_FDCWD, host+"/"+name, host+"/"+name, guest+name)
+	}
+	folder, err := os.OpenFile(host, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return false
+	}
+	entries, err := folder.ReadDir(-1)
+	known = err == nil
+	var folders []string
+	for _, entry := range entries {
+		if name := entry.Name(); entry.IsDir() {
+			folders = append(folders, name)
+		} else {
+			known = s.add(int(folder.Fd()), name, host+"/"+name, guest+name) && known
+		}
+	}
+	folder.Close() // so that depth takes no descriptors
+	for _, name := range folders {
+		known = s.add(unix.AT_FDCWD, host+"/"+name, host+"/"+name, guest+name) && known
+	}
+	return known
+}
+
+func kind(mode uint32) string {
+	switch mode & unix.S_IFMT {
+	case unix.S_IFREG:
 		return "file"
-	case fs.ModeDir:
+	case unix.S_IFDIR:
 		return "folder"
-	case fs.ModeSymlink:
+	case unix.S_IFLNK:
 		return "symlink"
 	}
 	return "other"
@@ -102,21 +129,31 @@ func kind(mode fs.FileMode) string {
 // Changes lists the differences since the snapshot, in order of path, and counts
 // those past MostListed.
 func (s Snapshot) Changes() (listed []observe.FileChange, omitted int) {
-	before, after := s, take(s.mounts)
-	all := maps.Clone(before.files)
-	maps.Copy(all, after.files)
+	before, after := s, take(s.mounts, s.only, len(s.files))
+	var differing []string
+	for guest, now := range after.files {
+		if now != before.files[guest] {
+			differing = append(differing, guest)
+		}
+	}
+	for guest := range before.files {
+		if _, exists := after.files[guest]; !exists {
+			differing = append(differing, guest)
+		}
+	}
+	slices.Sort(differing)
 	allowance := int64(mostHashed)
-	for _, guest := range slices.Sorted(maps.Keys(all)) {
+	for _, guest := range differing {
 		old, existed := before.files[guest]
 		now, exists := after.files[guest]
-		if old == now || !exists && after.hides(guest) || !existed && before.hides(guest) {
+		if !exists && after.hides(guest) || !existed && before.hides(guest) {
 			continue
 		}
 		if len(listed) == MostListed {
 			omitted++
 			continue
 		}
-		change := observe.FileChange{Path: guest, Change: "modified", Type: all[guest].kind, Size: now.size}
+		change := observe.FileChange{Path: guest, Change: "modified", Type: cmp.Or(now.kind, old.kind), Size: now.size}
 		switch {
 		case now.unreadable || old.unreadable && exists:
 			change.Change = "unreadable"

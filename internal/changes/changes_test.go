@@ -23,7 +23,7 @@ func TestChanges(t *testing.T) {
 		t.Fatal(err)
 	}
 	old, _ := os.Stat("disguised")
-	before := Before([]authority.Mount{{Host: dir, Guest: "/w", Writable: true}, {Host: dir, Guest: "/read-only"}})
+	before := Before([]authority.Mount{{Host: dir, Guest: "/w", Writable: true}, {Host: dir, Guest: "/read-only"}}, "")
 	if err := errors.Join(
 		write("disguised", "2"), os.Chtimes("disguised", old.ModTime(), old.ModTime()), os.Remove("gone"),
 		os.Mkdir("new", 0o755), os.Symlink("/etc/passwd", "new/link"), syscall.Mkfifo("pipe", 0o600),
@@ -44,9 +44,25 @@ func TestChanges(t *testing.T) {
 	}
 }
 
+func TestOnlyOnePathIsLookedAt(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	before := Before([]authority.Mount{{Host: dir, Guest: "/w", Writable: true}}, "/w/new/file")
+	if err := errors.Join(os.Mkdir("new", 0o755), write("new/file", "1"), write("new/other", "1"), write("ne", "1")); err != nil {
+		t.Fatal(err)
+	}
+	got, _ := before.Changes()
+	if diff := cmp.Diff([]observe.FileChange{
+		{Path: "/w/new", Change: "created", Type: "folder"},
+		{Path: "/w/new/file", Change: "created", Type: "file", Digest: digest.FromString("1"), Size: 1},
+	}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestListIsBounded(t *testing.T) {
 	dir := t.TempDir()
-	before := Before([]authority.Mount{{Host: dir, Guest: "/w", Writable: true}})
+	before := Before([]authority.Mount{{Host: dir, Guest: "/w", Writable: true}}, "")
 	for i := range MostListed + 7 {
 		if err := write(fmt.Sprint(dir, "/", i), ""); err != nil {
 			t.Fatal(err)
@@ -63,7 +79,7 @@ func TestFolderThatCannotBeReadIsNotTakenForEmpty(t *testing.T) {
 	if err := errors.Join(os.Mkdir("keep", 0o755), write("keep/a", "")); err != nil {
 		t.Fatal(err)
 	}
-	before := Before([]authority.Mount{{Host: dir, Guest: "/w", Writable: true}})
+	before := Before([]authority.Mount{{Host: dir, Guest: "/w", Writable: true}}, "")
 	if err := os.Chmod("keep", 0o300); err != nil {
 		t.Fatal(err)
 	}

@@ -26,6 +26,9 @@ type Function struct {
 	// touch only job.Mounts, and it must return soon after ctx ends. An error with
 	// the code fault.Usage means that the input is bad.
 	Run func(ctx context.Context, job *isolation.Job) (any, error)
+	// Changes, if set, gives the one clean guest path that Run can change for an input,
+	// besides making the folders above it. The empty path is any.
+	Changes func(input []byte) string
 }
 
 // Table holds functions by symbol. It is an isolation.Backend for workload.Builtin.

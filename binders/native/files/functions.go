@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"strings"
 	"unicode/utf8"
 
@@ -63,11 +64,9 @@ func Functions() builtin.Table {
 type verb func(ctx context.Context, granted grants, r Request) (any, error)
 
 func function(do verb) builtin.Function {
-	return builtin.Function{Version: "1.0.0", Run: func(ctx context.Context, job *isolation.Job) (any, error) {
-		var r Request
-		decoder := json.NewDecoder(bytes.NewReader(job.Input))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&r); err != nil {
+	return builtin.Function{Version: "1.0.0", Changes: changed, Run: func(ctx context.Context, job *isolation.Job) (any, error) {
+		r, err := decode(job.Input)
+		if err != nil {
 			return nil, fault.New(fault.Usage, "the input is not an object of the function's fields: %w", err)
 		}
 		value, err := do(ctx, job.Mounts, r)
@@ -76,6 +75,19 @@ func function(do verb) builtin.Function {
 		}
 		return value, nil
 	}}
+}
+
+func decode(input []byte) (r Request, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(input))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&r)
+	return r, err
+}
+
+// changed holds because no function follows a link, or takes a path that is not clean.
+func changed(input []byte) string {
+	r, _ := decode(input)
+	return path.Clean(r.Path)
 }
 
 func read(ctx context.Context, granted grants, r Request) (any, error) {

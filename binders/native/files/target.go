@@ -14,8 +14,8 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/fault"
-	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/internal/filelock"
+	"github.com/capbroker/capbroker/internal/home"
 )
 
 // target is one name in an open folder.
