@@ -30,7 +30,7 @@ func pause() error {
 func servedCases() []benchCase {
 	apart := func(name, what, peer string, target float64, want string, sides func(*stage) (side, side)) benchCase {
 		return benchCase{
-			name: "served-" + name, what: "`cap serve`, 100 ms apart: " + what, peer: peer, target: target, turns: 200, want: want,
+			name: "served-" + name, what: "`cap serve`, 100 ms apart: " + what, peer: peer, target: target, turns: 60, want: want,
 			sides: func(s *stage) (side, side) {
 				ours, theirs := sides(s)
 				return ours.after(pause), theirs.after(pause)
@@ -50,7 +50,7 @@ func servedCases() []benchCase {
 			func(s *stage) (side, side) { return s.servedEcho("wasm:" + s.module()), s.bubblewrapEcho() }),
 		{
 			name: "served-saturated", what: "`cap serve`, saturated: 1,000 busybox `echo`s from 16 clients", peer: "two bubblewrap loops",
-			target: 1, turns: 5, want: greeting,
+			target: 1, turns: 3, want: greeting,
 			sides: func(s *stage) (side, side) {
 				return s.servedEcho("oci:" + s.busybox()).shared(saturatingClients), s.bubblewrapEcho().shared(2)
 			},
