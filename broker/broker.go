@@ -12,8 +12,10 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/binder/vouch"
+	"github.com/capbroker/capbroker/binders/binary"
 	"github.com/capbroker/capbroker/binders/external"
 	"github.com/capbroker/capbroker/binders/native"
+	"github.com/capbroker/capbroker/binders/native/files"
 	"github.com/capbroker/capbroker/binders/oci"
 	"github.com/capbroker/capbroker/binders/pypi"
 	"github.com/capbroker/capbroker/binders/wasm"
@@ -98,12 +100,12 @@ func Open(config Config) (*Broker, error) {
 	}
 	b := &Broker{config: config, actor: localUser(), store: home.Store(config.Home)}
 	builtins := native.Functions()
-	maps.Copy(builtins, workflowBuiltins())
+	maps.Copy(builtins, files.Functions())
 	b.backends = slices.Concat([]registry.Backend{
 		{Name: "linux", Kind: workload.Linux, Backend: linux.New()},
 		{Name: "wasi", Kind: workload.WASI, Backend: wasi.New(b.store.CacheDir("wasm"))},
 		{Name: "builtin", Kind: workload.Builtin, Backend: builtins},
-	}, b.dockerBackends(), b.kubernetesBackends())
+	}, b.containerBackends())
 	b.honourRuntimes()
 	python := pypi.New(pypi.Options{Indexes: config.Indexes, Python: config.Python})
 	b.binders = slices.Concat([]binder.MetabolicBinder{
@@ -111,7 +113,7 @@ func Open(config Config) (*Broker, error) {
 		oci.New(oci.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
 		wasm.New(wasm.Options{Mirror: config.RegistryMirror, InsecureRegistries: config.InsecureRegistries}),
 		native.New(builtins),
-	}, b.folderBinders(python), workflowBinders(), config.Binders)
+	}, b.folderBinders(python), []binder.MetabolicBinder{binary.Binder{}}, config.Binders)
 	b.registry, err = registry.New(registry.Config{
 		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: b.binders, Backends: b.backends, Track: config.Track,
 		Standbys: config.Standbys, Isolation: config.Isolation,

@@ -32,7 +32,7 @@ func (b *Broker) setting() conformance.Setting {
 		Backends: func(dir string) []registry.Backend {
 			elsewhere := &Broker{config: b.config, store: home.Store(dir)}
 			elsewhere.config.Home = dir
-			return append(elsewhere.dockerBackends(), elsewhere.kubernetesBackends()...)
+			return elsewhere.containerBackends()
 		},
 		Isolation: b.config.Isolation,
 	}

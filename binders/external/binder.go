@@ -42,20 +42,6 @@ func New(registration Registration, options Options) *Binder {
 	return &Binder{registration, options, "external " + digestOf(registration).String() + " "}
 }
 
-// FromCommand captures a binder and asks it to describe itself, without registering it.
-// The result can be given to any registry, for as long as the launcher's is open.
-func FromCommand(ctx context.Context, launcher binder.Launcher, spec Spec) (*Binder, error) {
-	program, err := Capture(ctx, launcher, spec)
-	if err != nil {
-		return nil, err
-	}
-	registration, err := Describe(ctx, launcher, program)
-	if err != nil {
-		return nil, err
-	}
-	return New(registration, Options{Launcher: launcher}), nil
-}
-
 // Info is what the binder said when it was captured.
 func (b *Binder) Info() binder.Info { return b.registration.Info }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/internal/text"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -34,7 +35,7 @@ func metadataLines(value any) (lines []string) {
 	}
 	for _, item := range list {
 		if item != nil {
-			lines = append(lines, shorten(plain(item), 200))
+			lines = append(lines, text.Shorten(plain(item), 200))
 		}
 	}
 	return lines

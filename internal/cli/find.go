@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/internal/text"
 )
 
 func (a *app) findCommands() []*cobra.Command {
@@ -65,5 +66,5 @@ func matchCells(m *broker.Match) []string {
 	if len(m.Doubts) > 0 {
 		strength = "weak"
 	}
-	return []string{m.ID, fmt.Sprintf("%.2f", m.Score), strength, string(m.Source.Kind), shorten(m.Description, 60), strings.Join(m.Reasons, ", ")}
+	return []string{m.ID, fmt.Sprintf("%.2f", m.Score), strength, string(m.Source.Kind), text.Shorten(m.Description, 60), strings.Join(m.Reasons, ", ")}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/text"
 )
 
 func (a *app) printFault(prefix string, failure *fault.Error) {
@@ -81,7 +82,7 @@ func (a *app) mineCommand() *cobra.Command {
 func (a *app) printMining(mining *broker.Mining, options listing) error {
 	rows := rowsOf(mining.Candidates, func(c binder.Candidate) []string {
 		summary, _, _ := strings.Cut(strings.TrimSpace(c.Doc), "\n")
-		return []string{c.Path, shorten(strings.TrimPrefix(c.Signature, c.Symbol), 60), shorten(summary, 70)}
+		return []string{c.Path, text.Shorten(strings.TrimPrefix(c.Signature, c.Symbol), 60), text.Shorten(summary, 70)}
 	})
 	if a.out.format == formatJSON {
 		candidates := slices.Grow([]any{}, len(mining.Candidates))

@@ -107,8 +107,7 @@ func (a *app) rootCommand() *cobra.Command {
 	choice(root, root.PersistentFlags(), &a.out.format, "output", "o", "output format", formats()...)
 	a.sourceFlags(root.PersistentFlags())
 	choice(root, root.PersistentFlags(), &a.config.Isolation, "isolation", "", "the sandbox", "auto", "linux", "docker", "kubernetes", "wasi")
-	a.dockerFlags(root.PersistentFlags())
-	a.kubernetesFlags(root.PersistentFlags())
+	a.backendFlags(root.PersistentFlags())
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		err := applySettings(command)
 		a.decoded = err == nil

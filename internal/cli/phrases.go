@@ -160,10 +160,3 @@ func commandLine(argv []string) string {
 func moment(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }
 
 func byteSize(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
-
-func shorten(s string, most int) string {
-	if runes := []rune(s); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return s
-}

@@ -45,7 +45,7 @@ func (p *progress) add(name string, size int64) *mpb.Bar {
 		amount = decor.Current(decor.SizeB1024(0), "% .1f")
 	}
 	return p.bars.AddBar(max(size, 0), mpb.BarRemoveOnComplete(),
-		mpb.PrependDecorators(decor.Name(shorten(text.Inert(name), 28), decor.WCSyncSpaceR)), mpb.AppendDecorators(amount))
+		mpb.PrependDecorators(decor.Name(text.Shorten(text.Inert(name), 28), decor.WCSyncSpaceR)), mpb.AppendDecorators(amount))
 }
 
 // finish returns once the terminal is free for other output.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/internal/text"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
 	"github.com/capbroker/capbroker/workload"
@@ -101,7 +102,7 @@ func receiptColumns(filter ledger.Filter) (heading []string, cells func(*ledger.
 		}
 		cells := []string{abbreviated(r.ID), moment(r.StartedAt), state(entry), r.Actor, approver, called(r)}
 		for _, extra := range extras {
-			cells = append(cells, shorten(strings.Join(extra(r), ", "), 200))
+			cells = append(cells, text.Shorten(strings.Join(extra(r), ", "), 200))
 		}
 		return cells
 	}

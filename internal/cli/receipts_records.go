@@ -59,7 +59,7 @@ func factCells(fact *ledger.Fact) []string {
 	if !fact.At.IsZero() {
 		at = moment(fact.At)
 	}
-	return []string{id, at, cmp.Or(fact.Actor, "-"), shorten(describeFact(fact), 200)}
+	return []string{id, at, cmp.Or(fact.Actor, "-"), text.Shorten(describeFact(fact), 200)}
 }
 
 // describeFact is empty for a kind that it does not know, which show still spells out.

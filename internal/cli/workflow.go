@@ -107,7 +107,7 @@ func (a *app) listWorkflowsCommand() *cobra.Command {
 		Use: "list", Short: "List the workflows that can be run by name", Example: "  cap capability list", Args: cobra.NoArgs,
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
 			return a.out.list(options, []string{"name", "source", "problems", "description"}, rowsOf(workflow.New(b).List(), func(e workflow.Entry) []string {
-				return []string{e.Name, string(e.Source), plain(e.Problems), shorten(e.Description, 80)}
+				return []string{e.Name, string(e.Source), plain(e.Problems), text.Shorten(e.Description, 80)}
 			}))
 		}),
 	}

@@ -60,6 +60,28 @@ func TestGate(t *testing.T) {
 	}
 }
 
+func TestAClientRefusesAndRevokes(t *testing.T) {
+	s, ctx := serve(t, Config{}), t.Context()
+	request := s.hello
+	request.Grants.Env = map[string]string{"A": "b"}
+	ask := func() string {
+		refused, err := s.bot.Execute(ctx, request)
+		s.fails(err, fault.ApprovalRequired)
+		return refused.Receipt.ID
+	}
+	id := ask()
+	_, err := s.kim.Refuse(ctx, ops.RefuseRequest{ID: id})
+	s.ok(err)
+	_, err = s.kim.Approve(ctx, ops.ApproveRequest{ID: id})
+	s.fails(err, fault.Conflict)
+
+	approval, err := s.kim.Approve(ctx, ops.ApproveRequest{ID: ask()})
+	s.ok(err)
+	_, err = s.kim.Revoke(ctx, approval.ID)
+	s.ok(err)
+	ask()
+}
+
 func TestApprovalAndIdempotency(t *testing.T) {
 	s, ctx := serve(t, Config{}), t.Context()
 	request := s.hello

@@ -28,3 +28,11 @@ func Inert(s string) string {
 	}
 	return out.String()
 }
+
+// Shorten cuts text to at most so many characters, the last of which is then an ellipsis.
+func Shorten(s string, most int) string {
+	if utf8.RuneCountInString(s) <= most {
+		return s
+	}
+	return string([]rune(s)[:most-1]) + "…"
+}

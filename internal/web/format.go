@@ -12,9 +12,10 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/capbroker/capbroker/internal/text"
 )
 
 func functions() template.FuncMap {
@@ -28,7 +29,7 @@ func functions() template.FuncMap {
 		"typeOf": typeOf, "called": called, "because": because, "about": about,
 		"span": span, "capital": capital, "words": words, "indent": indent,
 		"short":     func(id string) string { return id[:min(len(id), 12)] },
-		"clip":      clip,
+		"clip":      func(most int, whole string) string { return text.Shorten(whole, most) },
 		"exactText": exactly[string], "exactBytes": exactly[[]byte],
 		"bare": bare,
 		"list": func(items ...any) []any { return items },
@@ -69,14 +70,6 @@ func span(d time.Duration) string {
 		return humanize.FtoaWithDigits(d.Seconds(), 1) + " s"
 	}
 	return humanize.FtoaWithDigits(d.Minutes(), 1) + " min"
-}
-
-// clip is for lists. The page that a row leads to has the whole text.
-func clip(most int, text string) string {
-	if utf8.RuneCountInString(text) <= most {
-		return text
-	}
-	return string([]rune(text)[:most-1]) + "…"
 }
 
 func indent(document json.RawMessage) (string, error) {

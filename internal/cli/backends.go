@@ -2,7 +2,8 @@ package cli
 
 import "github.com/spf13/pflag"
 
-func (a *app) kubernetesFlags(flags *pflag.FlagSet) {
+func (a *app) backendFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&a.config.Docker.Runtime, "docker-runtime", "", "the `NAME` of the Docker engine's runtime to use, such as runsc")
 	config := &a.config.Kubernetes
 	flags.StringVar(&config.Registry, "kube-registry", "", "the `HOST/REPOSITORY` that pods' content is pushed to; without it no cluster is contacted")
 	flags.StringVar(&config.Context, "kube-context", "", "the kubeconfig's context, by `NAME` (default: its current one)")

@@ -4,21 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binder/registry"
-	"github.com/capbroker/capbroker/binders/binary"
-	"github.com/capbroker/capbroker/binders/native/files"
 	"github.com/capbroker/capbroker/index"
-	"github.com/capbroker/capbroker/isolation/builtin"
 )
 
-// workflowBuiltins join the native functions, and are bound as "native:SYMBOL".
-func workflowBuiltins() builtin.Table { return files.Functions() }
-
-func workflowBinders() []binder.MetabolicBinder { return []binder.MetabolicBinder{binary.Binder{}} }
-
-// Parts is what package workflow needs of a broker, besides Run, to judge steps
-// ahead of their turn.
+// Parts is what packages workflow and ops need of a broker besides its operations,
+// such as to judge steps ahead of their turn.
 type Parts struct {
 	Registry        *registry.Registry
 	Home, LocalUser string

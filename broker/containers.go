@@ -2,9 +2,16 @@ package broker
 
 import (
 	"github.com/capbroker/capbroker/binder/registry"
+	"github.com/capbroker/capbroker/isolation/docker"
 	"github.com/capbroker/capbroker/isolation/kubernetes"
 	"github.com/capbroker/capbroker/workload"
 )
+
+// DockerConfig sets up the Docker backend. The engine is found as the Docker CLI finds it.
+type DockerConfig struct {
+	// Runtime is one of the engine's, such as runsc. The default is the engine's.
+	Runtime string
+}
 
 // KubernetesConfig sets up the Kubernetes backend.
 type KubernetesConfig struct {
@@ -17,10 +24,12 @@ type KubernetesConfig struct {
 	RuntimeClass string
 }
 
-func (b *Broker) kubernetesBackends() []registry.Backend {
+func (b *Broker) containerBackends() []registry.Backend {
 	config := b.config.Kubernetes
-	return []registry.Backend{{Name: "kubernetes", Kind: workload.Linux, Backend: kubernetes.New(kubernetes.Options{
+	engine := docker.New(docker.Options{Home: b.config.Home, Runtime: b.config.Docker.Runtime})
+	cluster := kubernetes.New(kubernetes.Options{
 		Home: b.config.Home, Registry: config.Registry, InsecureRegistries: b.config.InsecureRegistries,
 		Context: config.Context, Namespace: config.Namespace, RuntimeClass: config.RuntimeClass,
-	})}}
+	})
+	return []registry.Backend{{Name: "docker", Kind: workload.Linux, Backend: engine}, {Name: "kubernetes", Kind: workload.Linux, Backend: cluster}}
 }
