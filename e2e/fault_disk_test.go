@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -170,9 +169,9 @@ func TestReadOnlyHome(t *testing.T) {
 			warm, cut := s.publish("wasm"), s.newCall()
 			s.complete(warm)
 			s.hold(cut)
-			pid, wait := s.start(warm, cut)
+			process, wait := s.start(warm, cut)
 			s.await("the guest", func() bool { return s.marksOf(cut) == "s" })
-			check(t, syscall.Kill(pid, syscall.SIGKILL))
+			check(t, process.Kill())
 			wait()
 			s.await("cap's processes to end", func() bool { return len(s.family()) == 0 })
 

@@ -88,9 +88,9 @@ var growing = []struct {
 	}},
 }
 
-func repeat[T any](count int, make func(n int) T) (all []T) {
+func repeat[T any](count int, one func(n int) T) (all []T) {
 	for n := range count {
-		all = append(all, make(n))
+		all = append(all, one(n))
 	}
 	return all
 }

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -95,7 +94,7 @@ func (k *killer) ungranted(c *call) ops.ExecuteRequest {
 
 // victim is a cap that is making the call that a kill is aimed by.
 type victim struct {
-	pid int
+	*os.Process
 	// crowd adds other callers, if it is a server.
 	crowd func()
 	// ended is closed when that call has returned, and reap waits for all else.
@@ -108,8 +107,8 @@ func (k *killer) startVictim(a aim, m marker, c *call, ready func()) *victim {
 	var await func()
 	if a.command == "run" {
 		ready()
-		pid, wait := k.start(m, c)
-		v.pid, await = pid, func() { wait() }
+		process, wait := k.start(m, c)
+		v.Process, await = process, func() { wait() }
 	} else {
 		h := k.serve()
 		if a.substrate == "wasm" && a.phase == "unpack" {
@@ -118,7 +117,9 @@ func (k *killer) startVictim(a aim, m marker, c *call, ready func()) *victim {
 		}
 		ready()
 		var callers sync.WaitGroup
-		v.pid, await = h.server.PID, func() { _ = k.send(h, k.request(m, c)) }
+		process, err := os.FindProcess(h.server.PID)
+		check(k.t, err)
+		v.Process, await = process, func() { _ = k.send(h, k.request(m, c)) }
 		v.reap = func() { callers.Wait(); _ = h.server.Stop() }
 		v.crowd = sync.OnceFunc(func() {
 			for _, substrate := range []string{"oci", "oci", "wasm", ""} {
@@ -193,7 +194,7 @@ func (k *killer) kill(a aim, stray bool) {
 	}
 	// Until then, only the call that is aimed at may be the one that waits.
 	if a.phase == "launch" {
-		await(func() bool { atIntent = waitsForLock(v.pid); return atIntent })
+		await(func() bool { atIntent = waitsForLock(v.Pid); return atIntent })
 	}
 	v.crowd()
 	switch a.phase {
@@ -210,13 +211,13 @@ func (k *killer) kill(a aim, stray bool) {
 		await(func() bool { return k.marksOf(c) == "s" })
 		unlock = k.lockLog()
 		release()
-		await(func() bool { return k.marksOf(c) == "se" && waitsForLock(v.pid) })
+		await(func() bool { return k.marksOf(c) == "se" && waitsForLock(v.Pid) })
 	}
 	if stray {
 		unlock()
 		nap(delay)
 	}
-	_ = syscall.Kill(v.pid, syscall.SIGKILL)
+	_ = v.Kill()
 	unlock()
 	k.stall.Store(nil)
 	// A guest that is held would never end by itself.
@@ -227,7 +228,7 @@ func (k *killer) kill(a aim, stray bool) {
 	k.collectMarks()
 	a.phase = k.phaseHit(m, c, stalled.reached.Load(), atIntent)
 	k.hits[a]++
-	k.requireNextCapTidies(v.pid)
+	k.requireNextCapTidies(v.Pid)
 	if cold {
 		k.complete(m)
 	}
@@ -297,7 +298,7 @@ func TestKillsOnFirstUse(t *testing.T) {
 	for n := range max(4, *faultKills/25) {
 		check(t, os.RemoveAll(s.home))
 		clear(s.calls)
-		pid, wait := s.start(m, s.newCall())
+		process, wait := s.start(m, s.newCall())
 		sign := []string{s.path("log/*"), s.dir + "/tmp/*"}[n%2]
 		s.await(sign, func() bool {
 			found, _ := filepath.Glob(sign)
@@ -305,7 +306,7 @@ func TestKillsOnFirstUse(t *testing.T) {
 			return len(found)+len(marks) > 0
 		})
 		nap(time.Duration(random.IntN(1000)) * time.Microsecond)
-		_ = syscall.Kill(pid, syscall.SIGKILL)
+		_ = process.Kill()
 		wait()
 		s.await("cap's processes to end", func() bool { return len(s.family()) == 0 })
 		s.complete(m)

@@ -120,13 +120,13 @@ func (s *subject) collectMarks() {
 }
 
 // start begins a cap run. What it had printed by its end, if whole, is its acknowledgement.
-func (s *subject) start(m marker, c *call, flags ...string) (pid int, wait func() document) {
+func (s *subject) start(m marker, c *call, flags ...string) (process *os.Process, wait func() document) {
 	cmd := s.capCommand(slices.Concat([]string{"run", m.locator, "--output", "json", "--approve", "--mount", s.dir + "/marks:/marks:rw", "--run-id", c.name},
 		flags, []string{"--"}, m.args, []string{c.name})...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	check(s.t, cmd.Start())
-	return cmd.Process.Pid, func() (d document) {
+	return cmd.Process, func() (d document) {
 		_ = cmd.Wait()
 		if json.Unmarshal(stdout.Bytes(), &d) != nil {
 			d.Error.Message = fmt.Sprintf("%v: %.2000s", cmd.ProcessState, &stderr)
@@ -258,7 +258,7 @@ func (s *subject) audit() map[string]receipts.Receipt {
 	for name, c := range s.calls {
 		r, recorded := logged[name]
 		switch told := c.acknowledged; {
-		case !strings.HasPrefix("se", c.marks):
+		case !slices.Contains([]string{"", "s", "se"}, c.marks):
 			s.t.Errorf("%s was launched more than once: its marks are %q", name, c.marks)
 		case told != nil && (told.ID != r.ID || told.State != r.State):
 			s.t.Errorf("%s was acknowledged as %s, %s, but the log has %q, %q", name, told.ID, told.State, r.ID, r.State)

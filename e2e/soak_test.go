@@ -6,7 +6,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -51,12 +50,7 @@ func (h *servedHome) holdings() (held holdings) {
 	}
 	// Other tests mount things too, but not from this home.
 	held.mounts = strings.Count(h.proc("mountinfo"), h.home)
-	_ = filepath.WalkDir("/sys/fs/cgroup", func(_ string, entry fs.DirEntry, _ error) error {
-		if entry != nil && strings.HasPrefix(entry.Name(), fmt.Sprintf("cap-%d-", h.server.PID)) {
-			held.cgroups++
-		}
-		return nil
-	})
+	held.cgroups = len(cgroupsOf(h.server.PID))
 	statuses, _ := filepath.Glob("/proc/[0-9]*/status")
 	for _, path := range statuses {
 		status, _ := os.ReadFile(path) // it may have exited
