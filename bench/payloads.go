@@ -99,7 +99,7 @@ func (t *site) execute(via string, request ops.ExecuteRequest, want string) side
 		t.check(err)
 		return t.ask(via, "execute", encoded).containing(want)
 	}
-	input := append(request.Input, request.Stdin...)
+	input := []byte(string(request.Input) + request.Stdin)
 	if via == viaCLI || request.Symbol == "" {
 		_ = json.Unmarshal([]byte(want), &want) // a string is given bare
 	}

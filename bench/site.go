@@ -168,13 +168,14 @@ func (t *site) page(path string) side {
 	if t.doors["console"] == nil {
 		t.serve()
 		jar, _ := cookiejar.New(nil)
-		browser, token := &http.Client{Jar: jar}, t.token("approver")
-		signedIn, err := browser.PostForm(t.url+"/console/", url.Values{"token": {token}})
-		if t.keep(bodyOf(signedIn, err)); t.err != nil {
-			return side{}
-		}
+		var session string
+		browser := &http.Client{Jar: jar, CheckRedirect: func(to *http.Request, _ []*http.Request) error {
+			session = cmp.Or(session, to.URL.Path)
+			return nil
+		}}
+		t.keep(bodyOf(browser.PostForm(t.url+"/console/", url.Values{"token": {t.token("approver")}})))
 		t.doors["console"] = func(path string, _ []byte) side {
-			address := strings.Replace(t.url+path, t.url+"/console/", signedIn.Request.URL.String(), 1)
+			address := t.url + strings.Replace(path, "/console/", session, 1)
 			return side{run: func() (string, error) { return bodyOf(browser.Get(address)) }}
 		}
 	}

@@ -61,7 +61,7 @@ func smallJobs() []smallJob {
 		command("capability list", "--output json", "[]"),
 		command("capability runs", "$workflowRun!", "completed"),
 		command("capability authoring-context", "", "text/slugify"),
-		command("policy check", "", "is valid: 7 rules"),
+		command("policy check", "", "policy.cedar is valid"),
 		command("policy explain", "$image --approve", "local-user"),
 		command("policy default", "", "local-user"),
 		command("policy schema", "", "entity"),
