@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,8 +53,12 @@ func TestTheReadmeWorksInANewHome(t *testing.T) {
 // The pages share a home, so that Python is captured once. The audit commands have a test that checks each answer.
 func TestDocumentedCommandsRun(t *testing.T) {
 	t.Parallel()
-	u := newReader(t)
+	u, readme := newReader(t), doctest.Read(t, "README.md").Commands
 	for _, page := range doctest.Pages(t) {
+		// A suite takes seconds, so one that the README runs is not run again.
+		page.Commands = slices.DeleteFunc(page.Commands, func(line doctest.Line) bool {
+			return strings.HasPrefix(line.Text, "cap conformance ") && slices.ContainsFunc(readme, func(ran doctest.Line) bool { return ran.Text == line.Text })
+		})
 		if strings.HasPrefix(page.Name, "docs/") && page.Name != "docs/auditing.md" {
 			t.Run(filepath.Base(page.Name), func(t *testing.T) { followPage(t, u, page) })
 		}
