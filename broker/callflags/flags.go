@@ -41,7 +41,7 @@ func (t *Terms) Declare(flags *pflag.FlagSet) {
 		t.Grants.Net = append(t.Grants.Net, to)
 		return err
 	})
-	flags.StringArrayVar(&t.secrets, "secret", nil, "give a secret as `NAME=env:VAR|file:PATH[@HOST]`; with @HOST, only that host gets the value")
+	flags.Var(List{&t.secrets}, "secret", "give a secret as `NAME=env:VAR|file:PATH[@HOST]`; with @HOST, only that host gets the value")
 	t.DeclareEnv(flags)
 
 	flags.Var(Milliseconds(&t.Limits.TimeoutMillis), "timeout", "stop the guest after this `DURATION` (default 120s)")
@@ -53,7 +53,7 @@ func (t *Terms) Declare(flags *pflag.FlagSet) {
 
 // DeclareEnv declares --env alone.
 func (t *Terms) DeclareEnv(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&t.env, "env", nil, "set a variable in the guest, as `K=V`")
+	flags.Var(List{&t.env}, "env", "set a variable in the guest, as `K=V`")
 }
 
 // Parsed gives the call, once the flags are set.

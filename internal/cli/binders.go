@@ -34,7 +34,7 @@ func binderFlags(command *cobra.Command) func(argv []string) (broker.BinderSpec,
 		flags.Var(ofCalls.Lookup(grant[0]).Value, grant[0], grant[1])
 	}
 	flags.StringVar(&spec.Runtime, "runtime", "", "what runs its artifacts by default: a `PROGRAM` of this machine, captured now, or oci:IMAGE")
-	flags.StringArrayVar(&spec.Include, "include", nil, "capture another file, program or folder with it, as `HOST[:GUEST]` (default: beside its script)")
+	flags.Var(callflags.List{Values: &spec.Include}, "include", "capture another file, program or folder with it, as `HOST[:GUEST]` (default: beside its script)")
 	flags.StringVar(&spec.CA, "ca", "", "a PEM `FILE` of roots to trust besides this machine's")
 	flags.StringVar(&spec.Proxy, "proxy", "", "the `URL` of an HTTP proxy for its connections (default: HTTPS_PROXY and NO_PROXY at each start)")
 	return func(argv []string) (broker.BinderSpec, error) {

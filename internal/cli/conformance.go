@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/broker/callflags"
 	"github.com/capbroker/capbroker/conformance"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/observe"
@@ -85,7 +86,7 @@ func (a *app) binderSuiteCommand() *cobra.Command {
 	flags.StringVar(&options.Locator, "locator", "", "the sample's `LOCATOR`")
 	flags.StringVar(&options.Symbol, "symbol", "", "the `NAME` of its function to call")
 	input := flags.String("input", "", "the call's input: `JSON`, @FILE, or - for stdin")
-	flags.StringArrayVar(&options.Args, "arg", nil, "give the sample's command this `ARGUMENT`")
+	flags.Var(callflags.List{Values: &options.Args}, "arg", "give the sample's command this `ARGUMENT`")
 	flags.StringVar(&options.Output, "expect", "", "the call's value, or its stdout, as `TEXT`")
 	move := flags.String("move", "", "a shell `COMMAND` of yours that makes the locator name other bytes")
 	flags.StringVar(&options.Other, "other", "", "the `LOCATOR` of an artifact with other bytes")

@@ -26,7 +26,7 @@ func (a *app) targetFlags(command *cobra.Command, target *broker.Target) {
 // fetchFlags say where content comes from.
 func (a *app) fetchFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringArrayVar(&a.config.Indexes, "index-url", nil, "a Python package index `URL`; the first that has a name wins (default: pip's)")
+	flags.Var(callflags.List{Values: &a.config.Indexes}, "index-url", "a Python package index `URL`; the first that has a name wins (default: pip's)")
 	flags.StringVar(&a.config.Python, "python", "", "the `INTERPRETER` to capture as the default runtime (default: python3)")
 	flags.StringVar(&a.config.RegistryMirror, "registry-mirror", "", "a registry `HOST` that stands in for Docker Hub")
 }
@@ -35,7 +35,7 @@ func (a *app) fetchFlags(command *cobra.Command) {
 func (a *app) trustFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&a.config.TrustedRoot, "trusted-root", "", "a Sigstore trusted_root.json `FILE` (default: from TUF)")
-	flags.StringArrayVar(&a.config.TrustedKeys, "trusted-key", nil, "a PEM public key `FILE`, for keyed signatures")
+	flags.Var(callflags.List{Values: &a.config.TrustedKeys}, "trusted-key", "a PEM public key `FILE`, for keyed signatures")
 	flags.StringVar(&a.config.TUFURL, "tuf-url", "", "the `URL` of the TUF repository (default: Sigstore's public one)")
 	flags.StringVar(&a.config.TUFRoot, "tuf-root", "", "that repository's initial root.json `FILE`")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/broker/callflags"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/index/gap"
 	"github.com/capbroker/capbroker/internal/text"
@@ -54,7 +55,7 @@ func (a *app) gapCommand() *cobra.Command {
 	})
 	flags.Func("input-schema", "the schema of its input: `JSON` or @FILE", schemaInto(&required.Input))
 	flags.Func("output-schema", "the schema of its output: `JSON` or @FILE", schemaInto(&required.Output))
-	flags.StringArrayVar(&required.Verification, "verify", nil, "`TEXT` that says what else must be shown before it is trusted")
+	flags.Var(callflags.List{Values: &required.Verification}, "verify", "`TEXT` that says what else must be shown before it is trusted")
 	flags.StringVar(&out, "out", "", "the `FILE` to write")
 	queryFlags(command, &how)
 	a.sourceFlags(flags)

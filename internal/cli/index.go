@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/broker/callflags"
 	"github.com/capbroker/capbroker/index"
 	"github.com/capbroker/capbroker/internal/abilitydir"
 	"github.com/capbroker/capbroker/internal/home"
@@ -34,8 +35,8 @@ The simplest is a folder, .cap/capabilities/NAME, with main.py and this capabili
 
 // sourceFlags say where abilities come from.
 func (a *app) sourceFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&a.config.AbilityIndexes, "ability-index", nil, "an index of abilities: a `FILE` or an HTTPS URL; the first that has an id wins")
-	flags.StringArrayVar(&a.config.AbilityIndexKeys, "ability-index-key", nil, "a PEM public key `FILE`; one such key must have signed each index")
+	flags.Var(callflags.List{Values: &a.config.AbilityIndexes}, "ability-index", "an index of abilities: a `FILE` or an HTTPS URL; the first that has an id wins")
+	flags.Var(callflags.List{Values: &a.config.AbilityIndexKeys}, "ability-index-key", "a PEM public key `FILE`; one such key must have signed each index")
 	flags.Func("executor", "run the folders of a type of ability with an image or a script, as `TYPE=LOCATOR`", func(value string) error {
 		kind, locator, _ := strings.Cut(value, "=")
 		if strings.Contains(kind, ":") || !strings.Contains(locator, ":") {
@@ -170,7 +171,7 @@ func (a *app) indexBuildCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&build.Out, "out", index.FileName, "the `FILE` to write")
 	command.Flags().StringVar(&build.KeyFile, "key", "", "sign it with this Ed25519 or ECDSA private key `FILE`, in PEM")
-	command.Flags().StringArrayVar(&build.Links, "link", nil, "the `URL` of a further index to ask after this one")
+	command.Flags().Var(callflags.List{Values: &build.Links}, "link", "the `URL` of a further index to ask after this one")
 	a.targetFlags(command, &build.How)
 	return command
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/broker/callflags"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
 )
@@ -38,8 +39,8 @@ func (a *app) verifyReceiptsCommand() *cobra.Command {
 			})(command, nil)
 		},
 	}
-	command.Flags().StringArrayVar(&keys, "key", nil, "trust only this public `KEY`, or a file of them; repeatable")
-	command.Flags().StringArrayVar(&checkpoints, "checkpoint", nil, "the log must extend the checkpoints in this `FILE`; repeatable")
+	command.Flags().Var(callflags.List{Values: &keys}, "key", "trust only this public `KEY`, or a file of them; repeatable")
+	command.Flags().Var(callflags.List{Values: &checkpoints}, "checkpoint", "the log must extend the checkpoints in this `FILE`; repeatable")
 	return command
 }
 

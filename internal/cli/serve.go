@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/capbroker/capbroker/broker/callflags"
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/events"
@@ -43,8 +44,8 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringSliceVar(&o.Hosts, "allow-host", nil, "answer to this host `NAME` too")
 	flags.StringVar(&o.PublicURL, "public-url", "", "the `URL` at which people reach this server, for links to the console")
 	flags.Var(milliseconds(&o.drainMillis), "drain", "on a signal, cancel the calls that remain after this `DURATION` (default 25s)")
-	flags.StringArrayVar(&o.files, "events-file", nil, "append every event to this `FILE`")
-	flags.StringArrayVar(&o.webhooks, "events-webhook", nil, "post every event to this `URL`, or to the one in @FILE")
+	flags.Var(callflags.List{Values: &o.files}, "events-file", "append every event to this `FILE`")
+	flags.Var(callflags.List{Values: &o.webhooks}, "events-webhook", "post every event to this `URL`, or to the one in @FILE")
 	flags.StringSliceVar(&o.tools, "tool", nil, "offer the ability with this `ID` as an MCP tool of its own")
 	a.onStdio(command, "", func(service *ops.Service, _ string) error { return a.serve(command, service, o) })
 	flags.Lookup("actor").Hidden = true

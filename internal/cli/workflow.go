@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/broker/callflags"
 	"github.com/capbroker/capbroker/broker/workflow"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/text"
@@ -43,7 +44,7 @@ type workflowOptions struct {
 func (a *app) workflowFlags(command *cobra.Command, without ...string) *workflowOptions {
 	o, all := new(workflowOptions), new(cobra.Command)
 	flags := all.Flags()
-	flags.StringArrayVar(&o.inputs, "input", nil, "an input, as `NAME=VALUE`; or several, as a JSON object, @FILE or -")
+	flags.Var(callflags.List{Values: &o.inputs}, "input", "an input, as `NAME=VALUE`; or several, as a JSON object, @FILE or -")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "preview the steps that write and run the others, or refuse if one has no preview")
 	flags.BoolVar(&o.Approve, "approve", false, "approve every step's unknown effects and grants")
 	flags.StringVar(&o.RunID, "run-id", "", "record this `ID` in each step's receipt (default: a new one)")
