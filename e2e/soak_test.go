@@ -62,7 +62,7 @@ func (h *servedHome) holdings() (held holdings) {
 // atRest waits until standbys have been made and sandboxes and connections tidied away.
 func (h *servedHome) atRest() (held holdings, kibibytes int) {
 	h.bot.HTTP.CloseIdleConnections()
-	for same, tries := 0, 0; (same < 4 || held.pooled > mostPooled) && tries < 600; tries++ {
+	for same, tries := 0, 0; (same < 15 || held.pooled > mostPooled) && tries < 600; tries++ {
 		time.Sleep(100 * time.Millisecond)
 		if now := h.holdings(); now != held {
 			held, same = now, 0
@@ -88,7 +88,8 @@ func (h *servedHome) soakCall(ctx context.Context, name string, n int) (receiptI
 		request.Args, want = []string{"false"}, "failed null"
 	}
 	var result *broker.Result
-	if n%101 > 0 {
+	// A server keeps the results of submitted calls for ten minutes, so their number is bounded.
+	if n%101 > 0 || n > 5000 {
 		result, err = h.bot.Execute(ctx, request)
 	} else if call, submitErr := h.bot.Submit(ctx, request); submitErr != nil {
 		err = submitErr

@@ -95,7 +95,7 @@ func onlyChange(backend isolation.Backend, job *isolation.Job) string {
 func (a *attempt) intent() (write func() error) {
 	intent := *a.Receipt
 	intent.Conclude(a.lostState(), receipts.Interrupted, intent.StartedAt)
-	intent.Isolation, intent.Error = a.plan.Isolation, "the broker died before the run's end was recorded"
+	intent.Isolation, intent.Error = a.plan.Isolation, "the run's end was not recorded: the broker died, or could not write its log"
 	return sync.OnceValue(func() error {
 		log, err := a.logWithPolicy()
 		if err == nil {

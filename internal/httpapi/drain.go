@@ -21,6 +21,7 @@ func (s *Server) begin(newRun bool) error {
 func (s *Server) end() {
 	s.admission.Lock()
 	defer s.admission.Unlock()
+	s.noteLoad()
 	s.working--
 }
 

@@ -69,10 +69,11 @@ type Server struct {
 	// life ends when the drain does, and every call with it.
 	life     context.Context
 	draining chan struct{}
-	// admission guards working, which counts calls, and drained.
+	// admission guards working, which counts calls, drained and rest.
 	admission sync.Mutex
 	working   int
 	drained   bool
+	rest      *time.Timer
 }
 
 // Listen takes the address and the sinks. Serve must follow.
