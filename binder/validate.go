@@ -1,15 +1,15 @@
 package binder
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/gowebpki/jcs"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/internal/canonical"
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
@@ -19,15 +19,11 @@ import (
 // Digest identifies what would run, and with what authority. It leaves out how
 // and when the content was found, so the same content always has the same one.
 func (b *Binding) Digest() (digest.Digest, error) {
-	encoded, err := json.Marshal(map[string]any{
+	encoded, err := canonical.Marshal(map[string]any{
 		"binderId": b.BinderID, "substrate": b.Substrate, "immutableArtifact": b.ImmutableArtifact,
 		"authority": b.Authority, "materials": b.Materials, "workload": b.Workload,
 	})
-	if err != nil {
-		return "", err
-	}
-	canonical, err := jcs.Transform(encoded)
-	return digest.FromBytes(canonical), err
+	return digest.FromBytes(encoded), err
 }
 
 // Validate reports every way in which b breaks the contract, as a

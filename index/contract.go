@@ -3,8 +3,9 @@ package index
 import (
 	"encoding/json"
 
-	"github.com/gowebpki/jcs"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/internal/canonical"
 
 	"github.com/capbroker/capbroker/authority"
 )
@@ -80,8 +81,8 @@ func (c *Contract) Ref() string { return c.ID + "@" + c.Version }
 // Fingerprint is the digest of a valid contract's canonical JSON. Receipts name it.
 func (c *Contract) Fingerprint() digest.Digest {
 	encoded, _ := json.Marshal(c)
-	if canonical, err := jcs.Transform(encoded); err == nil {
-		encoded = canonical
+	if text, err := canonical.Text(encoded); err == nil {
+		encoded = text
 	}
 	return digest.FromBytes(encoded)
 }

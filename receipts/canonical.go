@@ -6,7 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 
-	"github.com/gowebpki/jcs"
+	"github.com/capbroker/capbroker/internal/canonical"
 
 	"github.com/capbroker/capbroker/fault"
 )
@@ -28,7 +28,7 @@ func (r *Receipt) Canonical() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return jcs.Transform(text)
+	return canonical.Text(text)
 }
 
 // Encode returns the receipt as JSON that has a canonical form, which costs more
@@ -48,9 +48,9 @@ func (r *Receipt) Encode() ([]byte, error) {
 	}
 	// RFC 8785 rounds the largest int64 values to what no int64 holds. Only another's JSON can repeat a name.
 	if err == nil && (bytes.Contains(text, []byte("922337203685477")) || r.UpstreamReceipt != nil) {
-		var canonical []byte
-		if canonical, err = jcs.Transform(text); err == nil {
-			err = json.Unmarshal(canonical, new(Receipt))
+		var signed []byte
+		if signed, err = canonical.Text(text); err == nil {
+			err = json.Unmarshal(signed, new(Receipt))
 		}
 	}
 	if err != nil {

@@ -12,8 +12,9 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/gowebpki/jcs"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/internal/canonical"
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
@@ -120,9 +121,8 @@ func (s *step) compiled() CompiledStep {
 
 // fingerprint is for values that always have a canonical form.
 func fingerprint(value any) digest.Digest {
-	encoded, _ := json.Marshal(value)
-	canonical, _ := jcs.Transform(encoded)
-	return digest.FromBytes(canonical)
+	encoded, _ := canonical.Marshal(value)
+	return digest.FromBytes(encoded)
 }
 
 // WriteFile makes a read-only file, and never replaces a different one.
@@ -170,7 +170,7 @@ func ReadCompiled(path string) (*Compiled, error) {
 		return nil, invalid("%s is not a compiled plan", path).WithHint("make one with `cap capability compile`")
 	}
 	// A member that is repeated or unknown would show a reviewer what does not run.
-	if canonical, err := jcs.Transform(saved); err != nil || digest.FromBytes(canonical) != fingerprint(plan) {
+	if text, err := canonical.Text(saved); err != nil || digest.FromBytes(text) != fingerprint(plan) {
 		return nil, changed()
 	}
 	return plan, plan.check()

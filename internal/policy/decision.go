@@ -31,6 +31,14 @@ type Finding struct {
 // Decision is every finding about one question.
 type Decision []Finding
 
+func (d Decision) clone() Decision {
+	d = slices.Clone(d)
+	for i := range d {
+		d[i].Rules = slices.Clone(d[i].Rules)
+	}
+	return d
+}
+
 // Answer is the least permissive of the findings.
 func (d Decision) Answer() Answer {
 	has := func(answer Answer) bool {

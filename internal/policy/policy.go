@@ -21,6 +21,10 @@ type Policy struct {
 	Summary
 	memory Memory
 	parsed func() (*rules, error)
+
+	mu sync.Mutex
+	// recent spares a server from reading memory for the same decision on every call.
+	recent map[string]Decision
 }
 
 // Summary is what checking a policy found.
@@ -79,7 +83,14 @@ func remembered[T any](p *Policy, work func(*rules) T, question ...any) (answer 
 	// JSON spells all bytes that are not UTF-8 alike, so such a key would not be one question's.
 	memorable := p.memory != nil && !bytes.Contains(key, []byte(`\ufffd`))
 	if memorable {
+		decision, isDecision := any(&answer).(*Decision)
+		if isDecision && p.recallRecent(key, decision) {
+			return answer, nil
+		}
 		if kept, ok := p.memory.Recall(string(key)); ok && json.Unmarshal(kept, &answer) == nil {
+			if isDecision {
+				p.keepRecent(key, *decision)
+			}
 			return answer, nil
 		}
 	}
@@ -92,4 +103,22 @@ func remembered[T any](p *Policy, work func(*rules) T, question ...any) (answer 
 		_ = p.memory.Remember(string(key), encoded) // a home that cannot be written can still be read
 	}
 	return answer, nil
+}
+
+func (p *Policy) recallRecent(key []byte, into *Decision) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known, found := p.recent[string(key)]
+	*into = known.clone()
+	return found
+}
+
+func (p *Policy) keepRecent(key []byte, decision Decision) {
+	const most = 256
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.recent == nil || len(p.recent) >= most {
+		p.recent = map[string]Decision{}
+	}
+	p.recent[string(key)] = decision.clone()
 }

@@ -32,7 +32,7 @@ type Store struct {
 }
 
 // New names a store. It touches nothing until it is used.
-func New(dir string) *Store { return &Store{dir: dir, boot: bootID} }
+func New(dir string) *Store { return &Store{dir: dir, boot: sync.OnceValues(bootID)} }
 
 func (s *Store) path(names ...string) string {
 	return filepath.Join(s.dir, filepath.Join(names...))

@@ -3,7 +3,7 @@ package ledger
 import (
 	"encoding/json"
 
-	"github.com/gowebpki/jcs"
+	"github.com/capbroker/capbroker/internal/canonical"
 
 	"github.com/capbroker/capbroker/receipts"
 )
@@ -14,10 +14,7 @@ import (
 func factID(kind, subject string) string { return kind + "-" + subject }
 
 func (l *Ledger) appendFact(tx querier, h *head, kind, subject string, fact any) error {
-	payload, err := json.Marshal(fact)
-	if err == nil {
-		payload, err = jcs.Transform(payload)
-	}
+	payload, err := canonical.Marshal(fact)
 	if err != nil {
 		return err
 	}

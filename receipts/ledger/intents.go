@@ -8,7 +8,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gowebpki/jcs"
+	"github.com/capbroker/capbroker/internal/canonical"
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/receipts"
@@ -105,7 +105,7 @@ func (l *Ledger) RecoverOrFail() ([]*receipts.Receipt, error) {
 			if err := json.Unmarshal(payload, r); err != nil {
 				return err
 			}
-			if payload, err = jcs.Transform(payload); err != nil {
+			if payload, err = canonical.Text(payload); err != nil {
 				return err
 			}
 			if err := l.appendReceipt(tx, h, open.id, payload); err != nil {
