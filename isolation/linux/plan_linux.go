@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -100,9 +101,23 @@ func (p *plan) dropPrivileges() {
 	p.applied(observe.NoNewPrivileges, "no_new_privs", 0)
 }
 
+// filters holds the few that there are, by their options. The kernel only reads them.
+var filters sync.Map
+
+func filterFor(options seccomp.Options) (*unix.SockFprog, error) {
+	if known, ok := filters.Load(options); ok {
+		return known.(*unix.SockFprog), nil
+	}
+	filter, err := seccomp.Filter(options)
+	if err == nil {
+		filters.Store(options, filter)
+	}
+	return filter, err
+}
+
 func (p *plan) filterSyscalls() error {
 	options := seccomp.Options{PinnedToCPUs: p.pinned, NoUnixSockets: guest.MayHoldSockets(p.job.Mounts)}
-	filter, err := seccomp.Filter(options)
+	filter, err := filterFor(options)
 	// SPEC_ALLOW keeps kernels before 5.16 from slowing the guest to protect its own memory.
 	p.Call("install the seccomp filter", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, filter)
 	p.applied(observe.Syscalls, "a seccomp allow-list", 0)
