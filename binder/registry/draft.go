@@ -51,15 +51,14 @@ func (p *Plan) draft(origin workload.Origin, began time.Time) *receipts.Receipt 
 
 // recordInput sets all that depends on the input and on a sealed stdin.
 func (p *Plan) recordInput(receipt *receipts.Receipt) {
+	input, stdin := identify(p.input), identify(p.stdin)
 	if p.input != nil || p.Binding.Workload.Convention == workload.Call {
-		receipt.Streams["input"] = identify(p.input)
-		receipt.InputDigest = receipt.Streams["input"].Digest
+		receipt.Streams["input"], receipt.InputDigest = input, input.Digest
 	}
 	if len(p.stdin) > 0 {
-		receipt.Streams["stdin"] = identify(p.stdin)
-		receipt.InputDigest = cmp.Or(receipt.InputDigest, receipt.Streams["stdin"].Digest)
+		receipt.Streams["stdin"], receipt.InputDigest = stdin, cmp.Or(receipt.InputDigest, stdin.Digest)
 	}
-	receipt.CallDigest = callDigest(receipt, p.Payload())
+	receipt.CallDigest = callOf(receipt.ScopeDigest, p.call.Args, input.Digest, stdin.Digest)
 }
 
 func scopeDigest(receipt *receipts.Receipt, env map[string]string) digest.Digest {
@@ -73,7 +72,11 @@ func scopeDigest(receipt *receipts.Receipt, env map[string]string) digest.Digest
 }
 
 func callDigest(receipt *receipts.Receipt, payload pending.Payload) digest.Digest {
-	return fingerprint("call", scopeDigest(receipt, payload.Env), payload.Args, identify(payload.Input).Digest, identify(payload.Stdin).Digest)
+	return callOf(scopeDigest(receipt, payload.Env), payload.Args, identify(payload.Input).Digest, identify(payload.Stdin).Digest)
+}
+
+func callOf(scope digest.Digest, args []string, input, stdin digest.Digest) digest.Digest {
+	return fingerprint("call", scope, args, input, stdin)
 }
 
 // terms lists the grants and limits. The output limit is left out: it only protects
