@@ -89,6 +89,10 @@ func (p *printer) list(l listing, heading []string, rows iter.Seq2[row, error]) 
 		if err != nil {
 			return p.abandonList(count, err)
 		}
+		// A row that stopped short would end its column, and the next rows would not line up.
+		if last := len(row.cells) - 1; last >= 0 && row.cells[last] == "" {
+			row.cells[last] = "-"
+		}
 		row.cells = l.live.pad(heading, row.cells)
 		switch {
 		case p.format == formatText && count == 0:
