@@ -103,8 +103,12 @@ func FuzzReadAgreesWithTheEngine(f *testing.F) {
 		}
 		engine := wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfigInterpreter())
 		defer engine.Close(t.Context())
-		code, err := engine.CompileModule(t.Context(), file)
-		if err != nil {
+		var code wazero.CompiledModule
+		func() {
+			defer func() { _ = recover() }() // a worker takes the engine's panic as a refusal too
+			code, err = engine.CompileModule(t.Context(), file)
+		}()
+		if code == nil || err != nil {
 			return
 		}
 		for _, function := range code.ImportedFunctions() {

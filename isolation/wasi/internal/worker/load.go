@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -65,6 +66,12 @@ func (w *worker) load(ctx context.Context, binary []byte) (*guest, error) {
 }
 
 func (g *guest) compile(ctx context.Context, binary []byte, cacheFolder string, cached bool) (err error) {
+	defer func() {
+		// wazero's decoder panics on some malformed function bodies.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it is malformed: %v", cause)
+		}
+	}()
 	config := wazero.NewRuntimeConfig().WithCoreFeatures(features).WithDebugInfoEnabled(false)
 	if cacheFolder != "" {
 		cache, err := wazero.NewCompilationCacheWithDir(cacheFolder)
