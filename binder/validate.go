@@ -9,10 +9,9 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/capbroker/capbroker/internal/canonical"
-
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/canonical"
 	"github.com/capbroker/capbroker/workload"
 )
 

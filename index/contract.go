@@ -5,9 +5,8 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/capbroker/capbroker/internal/canonical"
-
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/internal/canonical"
 )
 
 // SpecVersion is the version of the Capability manifest that a Contract is.

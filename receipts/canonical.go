@@ -6,9 +6,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 
-	"github.com/capbroker/capbroker/internal/canonical"
-
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/canonical"
 )
 
 // MaxBytes is the largest receipt that can be recorded.

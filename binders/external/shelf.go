@@ -12,10 +12,10 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/store"
 	"github.com/capbroker/capbroker/workload"
@@ -139,12 +139,10 @@ func (s *Shelf) update(change func([]Registration) ([]Registration, error)) erro
 	if err != nil {
 		return err
 	}
-	defer folder.Close()
-	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX); err != nil {
+	defer filelock.Release(folder)
+	if err := filelock.Take(folder, filelock.Exclusive); err != nil {
 		return err
 	}
-	// A sandbox that another goroutine starts may hold a copy of the descriptor.
-	defer unix.Flock(int(folder.Fd()), unix.LOCK_UN) //nolint:errcheck // closing unlocks too
 	all, err := s.List()
 	if err == nil {
 		all, err = change(all)

@@ -14,12 +14,11 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/capbroker/capbroker/internal/canonical"
-
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/canonical"
 	"github.com/capbroker/capbroker/internal/text"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/workload"

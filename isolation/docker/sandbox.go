@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -16,6 +15,7 @@ import (
 	"github.com/docker/docker/api/types/filters"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/isolation"
 	"github.com/capbroker/capbroker/isolation/internal/container"
 	"github.com/capbroker/capbroker/isolation/internal/guest"
@@ -55,7 +55,7 @@ func (s *sandbox) start(ctx context.Context) (err error) {
 		return err
 	}
 	folder := b.store.CacheDir("docker")
-	if s.gate, err = openGate(folder, syscall.LOCK_SH); err != nil {
+	if s.gate, err = openGate(folder, filelock.Shared); err != nil {
 		return err
 	}
 	defer s.gate.Close()

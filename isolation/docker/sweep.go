@@ -11,6 +11,8 @@ import (
 	api "github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/internal/filelock"
 )
 
 // A running container ends with its broker, and the engine removes it. What can be
@@ -29,7 +31,7 @@ type gate struct {
 	name string
 }
 
-func openGate(folder string, how int) (gate, error) {
+func openGate(folder string, how filelock.Mode) (gate, error) {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return gate{}, err
 	}
@@ -39,7 +41,7 @@ func openGate(folder string, how int) (gate, error) {
 	}
 	info, err := file.Stat()
 	if err == nil {
-		err = syscall.Flock(int(file.Fd()), how)
+		err = filelock.Take(file, how)
 	}
 	if err != nil {
 		_ = file.Close()
@@ -54,7 +56,7 @@ func openGate(folder string, how int) (gate, error) {
 func (e *engine) sweep(folder string, now time.Time) {
 	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
 	defer cancel()
-	alone, err := openGate(folder, syscall.LOCK_EX|syscall.LOCK_NB)
+	alone, err := openGate(folder, filelock.TryExclusive)
 	idle, _ := e.ContainerList(ctx, api.ListOptions{All: true, Filters: filters.NewArgs(
 		filters.Arg("label", homeLabel), filters.Arg("status", "created"), filters.Arg("status", "exited"))})
 	_ = alone.Close()

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 
 	"github.com/capbroker/capbroker/internal/canonical"
-
 	"github.com/capbroker/capbroker/receipts"
 )
 

@@ -8,9 +8,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/capbroker/capbroker/internal/canonical"
-
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/canonical"
 	"github.com/capbroker/capbroker/receipts"
 )
 
