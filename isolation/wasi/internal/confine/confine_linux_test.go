@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -85,6 +86,9 @@ func subject(mode, folder string) {
 	switch mode {
 	case "bare":
 		applied = Process(nil)
+	case "granted thread by thread":
+		threadSyncLandlock = math.MaxInt
+		fallthrough
 	case "granted":
 		applied = Process([]authority.Mount{{Host: folder + "/ro"}, {Host: folder + "/rw", Writable: true}})
 	case "doomed":
@@ -113,7 +117,7 @@ func runSubject(t *testing.T, mode string) ([]byte, error) {
 }
 
 func TestOnlyGrantsStayReachable(t *testing.T) {
-	for _, mode := range []string{"unconfined", "bare", "granted"} {
+	for _, mode := range []string{"unconfined", "bare", "granted", "granted thread by thread"} {
 		var allowed map[string]bool
 		output, err := runSubject(t, mode)
 		if err := errors.Join(err, json.Unmarshal(output, &allowed)); err != nil {
@@ -132,7 +136,9 @@ func TestOnlyGrantsStayReachable(t *testing.T) {
 				t.Errorf("%s: %s is allowed: %v, want %v", mode, name, allowed[name], want)
 			}
 		}
-		t.Logf("%s: Landlock was missing: %v", mode, allowed["no Landlock"])
+		if allowed["no Landlock"] && landlockVersion() >= oldestLandlock {
+			t.Errorf("%s: the kernel has Landlock, and it was not applied", mode)
+		}
 	}
 }
 

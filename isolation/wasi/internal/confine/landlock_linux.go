@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+	"kernel.org/pub/linux/libs/security/libcap/psx"
 
 	"github.com/capbroker/capbroker/authority"
 )
@@ -14,8 +15,6 @@ import (
 const (
 	// Older versions of Landlock cannot forbid truncation, or allow a rename between folders.
 	oldestLandlock = 3
-	// From this version on, one call restricts every thread.
-	threadSyncLandlock = 8
 
 	everyRight = unix.LANDLOCK_ACCESS_FS_TRUNCATE<<1 - 1
 	fileRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
@@ -25,9 +24,18 @@ const (
 		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SYM
 )
 
+// From this version on, one call restricts every thread.
+var threadSyncLandlock = 8
+
+// landlockVersion is -1 if there is none.
+func landlockVersion() int {
+	version, _, _ := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	return int(version)
+}
+
 func restrictFiles(mounts []authority.Mount) error {
-	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	if errno != 0 || version < oldestLandlock {
+	version := landlockVersion()
+	if version < oldestLandlock {
 		return fmt.Errorf("the kernel has no Landlock of version %d or later", oldestLandlock)
 	}
 	handled := unix.LandlockRulesetAttr{Handled_access_fs: everyRight}
@@ -41,13 +49,34 @@ func restrictFiles(mounts []authority.Mount) error {
 			return os.NewSyscallError("landlock_add_rule", err)
 		}
 	}
-	if version >= threadSyncLandlock {
-		_, _, errno = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, unix.LANDLOCK_RESTRICT_SELF_TSYNC, 0)
-	} else if _, _, errno = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0); errno == 0 {
-		_, _, errno = syscall.AllThreadsSyscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0)
+	if version < threadSyncLandlock {
+		return restrictEachThread(ruleset)
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, unix.LANDLOCK_RESTRICT_SELF_TSYNC, 0); errno != 0 {
+		return os.NewSyscallError("landlock_restrict_self", errno)
+	}
+	return nil
+}
+
+func restrictEachThread(ruleset uintptr) error {
+	_, _, errno := syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0)
+	if errno == unix.ENOTSUP {
+		// With cgo, Go does not know every thread. psx finds them in /proc, and goes
+		// on looking after it has restricted the first.
+		threads, err := os.Open(fmt.Sprintf("/proc/%d/task", os.Getpid()))
+		if err != nil {
+			return err
+		}
+		defer threads.Close() // while it is open, /proc keeps the inode that the rule names
+		if err := addRule(ruleset, int(threads.Fd()), unix.LANDLOCK_ACCESS_FS_READ_DIR); err != nil {
+			return os.NewSyscallError("landlock_add_rule", err)
+		}
+		_, _, errno = psx.Syscall6(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0, 0)
+	}
+	if errno == 0 {
+		_, _, errno = psx.Syscall3(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0)
 	}
 	if errno != 0 {
-		// A program built with cgo cannot reach all its threads.
 		return os.NewSyscallError("landlock_restrict_self on every thread", errno)
 	}
 	return nil
@@ -63,13 +92,18 @@ func allow(ruleset uintptr, mount authority.Mount) error {
 	if err := unix.Fstat(fd, &stat); err != nil {
 		return err
 	}
-	rule := unix.LandlockPathBeneathAttr{Allowed_access: readRights, Parent_fd: int32(fd)}
+	rights := uint64(readRights)
 	if mount.Writable {
-		rule.Allowed_access = editRights
+		rights = editRights
 	}
 	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		rule.Allowed_access &= fileRights
+		rights &= fileRights
 	}
+	return addRule(ruleset, fd, rights)
+}
+
+func addRule(ruleset uintptr, fd int, rights uint64) error {
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
 	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
 	if errno != 0 {
 		return errno
