@@ -31,9 +31,6 @@ type Approval struct {
 // finds its approvals in the index of ids.
 const coversPrefix = 8
 
-// clockSlack is how far the clock may go back before an approval stops counting.
-const clockSlack = time.Minute
-
 // Approve gives an approval its id and appends it, unless its call has been refused.
 // An approver who repeats a single-use one, as a retry does, allows no second run.
 func (l *Ledger) Approve(approval receipts.StoredApproval) (*Approval, error) {
@@ -95,7 +92,7 @@ func (l *Ledger) approvals(in querier, idPrefix string, wanted func(*Approval) b
 		if err != nil || record.Kind != receipts.KindApproval || json.Unmarshal(record.Payload, &approval.StoredApproval) != nil {
 			return nil, receipts.BadRecord(r.position, "it is not an approval")
 		}
-		if approval.State, err = stateOf(in, approval.StoredApproval); err != nil {
+		if approval.State, err = l.stateOf(in, approval.StoredApproval); err != nil {
 			return nil, err
 		}
 		if !wanted(approval) {
@@ -109,14 +106,14 @@ func (l *Ledger) approvals(in querier, idPrefix string, wanted func(*Approval) b
 	return found, nil
 }
 
-func stateOf(in querier, approval receipts.StoredApproval) (string, error) {
+func (l *Ledger) stateOf(in querier, approval receipts.StoredApproval) (string, error) {
 	if spent, err := hasFact(in, receipts.KindSpending, approval.ID); spent || err != nil {
 		return Spent, err
 	}
 	if revoked, err := hasFact(in, receipts.KindRevocation, approval.ID); revoked || err != nil {
 		return Revoked, err
 	}
-	return stateInTime(approval.CreatedAt, approval.ExpiresAt), nil
+	return l.stateInTime(in, receipts.KindApproval, approval.ID, approval.CreatedAt, approval.ExpiresAt)
 }
 
 // FindApproval returns the one approval whose id starts with idPrefix.

@@ -40,3 +40,50 @@ func TestAClockThatJumps(t *testing.T) {
 		wantRecords(t, l, 4)
 	})
 }
+
+// Each bubble starts at the same moment, so a new one is a clock that was set back.
+func TestWhatHasExpiredStaysSoWhenTheClockGoesBack(t *testing.T) {
+	dir := t.TempDir()
+	at := func(elapsed time.Duration, act func(*testing.T, *Ledger)) {
+		synctest.Test(t, func(t *testing.T) {
+			time.Sleep(elapsed)
+			act(t, open(t, dir))
+		})
+	}
+	tokens := map[string]receipts.Token{}
+	grant := func(name string, term time.Duration) func(*testing.T, *Ledger) {
+		return func(t *testing.T, l *Ledger) {
+			now := time.Now().UTC()
+			tokens[name] = receipts.Token{ID: name, Name: name, CreatedAt: now, ExpiresAt: now.Add(term)}
+			must(t, l.AddToken(tokens[name]))
+			_, err := l.Approve(receipts.StoredApproval{Method: receipts.ByStanding, Covers: digest.FromString(name), CreatedAt: now, ExpiresAt: now.Add(term)})
+			must(t, err)
+		}
+	}
+	expect := func(name, want string) func(*testing.T, *Ledger) {
+		return func(t *testing.T, l *Ledger) {
+			state, err := l.TokenState(tokens[name])
+			must(t, err)
+			active, err := l.Covering(digest.FromString(name))
+			if err != nil || state != want || (len(active) == 1) != (want == Active) {
+				t.Errorf("at %v, token %s is %s and %d approvals count (%v); want %s", time.Now(), name, state, len(active), err, want)
+			}
+		}
+	}
+	run := func(t *testing.T, l *Ledger) { must(t, l.Append(completed(receipts.NewID()))) }
+
+	at(0, grant("hour", time.Hour))
+	at(0, grant("day", 24*time.Hour))
+	at(2*time.Hour, run)
+	at(time.Minute, run)
+	at(time.Minute, expect("hour", Expired))
+	at(time.Minute, expect("day", Active))
+
+	at(100_000*time.Hour, run)
+	at(0, grant("afterwards", time.Hour))
+	at(time.Minute, expect("afterwards", Active))
+	at(time.Minute, expect("day", Expired))
+
+	at(2*time.Hour, expect("afterwards", Expired))
+	at(time.Minute, expect("afterwards", Expired))
+}

@@ -57,7 +57,7 @@ func (l *Ledger) commit(batch []*change, own []error) error {
 		return err
 	}
 	defer filelock.Release(folder)
-	count, err := l.readCount()
+	reached, err := l.readProgress()
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (l *Ledger) commit(batch []*change, own []error) error {
 		if h, err = l.readHead(tx); err != nil {
 			return err
 		}
-		if err := cmp.Or(h.checkEnd(), l.checkCount(count, h)); err != nil {
+		if err := cmp.Or(h.checkEnd(), l.checkCount(reached.size, h)); err != nil {
 			return err
 		}
 		before := h.tree.Size
@@ -95,8 +95,9 @@ func (l *Ledger) commit(batch []*change, own []error) error {
 		}
 		return h.write(tx)
 	})
-	if err == nil && h.tree.Size > count {
-		l.writeCount(h.tree.Size)
+	if err == nil && h.tree.Size > reached.size {
+		reached.see(h.tree.Size)
+		l.writeProgress(reached)
 	}
 	return err
 }

@@ -15,23 +15,41 @@ import (
 // of a damaged or missing write-ahead log without a word, and what remains is a
 // log that once verified; so is an old copy of the database. The count exposes
 // both. It is written after the commit and never synced, so it can only lag.
-// Both reading and writing it need the folder's lock.
+// Writing it needs the folder's lock, as does comparing its size with the log's.
 
-func (l *Ledger) readCount() (int64, error) {
-	text, err := os.ReadFile(l.path(countFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return 0, err
-	}
-	// A power cut can leave it empty or zeroed, which says nothing.
-	count, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
-	return count, nil
+// progress is the count file: the size, a line for each sighting, and an empty line.
+type progress struct {
+	size      int64
+	sightings []sighting
 }
 
-// writeCount has no error to return: the receipt is durable whatever happens here.
-func (l *Ledger) writeCount(size int64) {
+func (l *Ledger) readProgress() (p progress, _ error) {
+	text, err := os.ReadFile(l.path(countFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return p, err
+	}
+	// A power cut can leave it empty or zeroed, which says nothing.
+	size, rest, _ := strings.Cut(string(text), "\n")
+	p.size, _ = strconv.ParseInt(strings.TrimSpace(size), 10, 64)
+	for line := range strings.Lines(rest) {
+		var seen sighting
+		if _, err := fmt.Sscanf(line, "%d %d\n", &seen.size, &seen.unixMilli); err != nil {
+			break
+		}
+		p.sightings = append(p.sightings, seen)
+	}
+	return p, nil
+}
+
+// writeProgress has no error to return: the receipt is durable whatever happens here.
+func (l *Ledger) writeProgress(p progress) {
+	text := fmt.Appendf(nil, "%019d\n", p.size)
+	for _, seen := range p.sightings {
+		text = fmt.Appendf(text, "%019d %019d\n", seen.size, seen.unixMilli)
+	}
 	// Not truncated: on ext4 that starts a write to disk at close.
 	if file, err := os.OpenFile(l.path(countFile), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
-		_, _ = fmt.Fprintf(file, "%019d\n", size)
+		_, _ = file.Write(append(text, '\n'))
 		_ = file.Close()
 	}
 }

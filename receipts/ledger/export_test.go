@@ -76,7 +76,7 @@ func TestNothingIsProvedFromADamagedLog(t *testing.T) {
 	wantFault(t, err, fault.Integrity, "altered")
 
 	l = open(t, copyLog(t, source))
-	l.writeCount(tamperedRecords + 1)
+	l.writeProgress(progress{size: tamperedRecords + 1})
 	_, err = l.Checkpoint()
 	wantFault(t, err, fault.Integrity, "rolled back")
 }

@@ -34,7 +34,7 @@ func TestFormat1IsWhatIsWritten(t *testing.T) {
 	empty := head{key: l.key.Load()}
 	must(t, empty.write(l.db))
 	edit(t, l.dir, "DELETE FROM records; DELETE FROM intents")
-	l.writeCount(0)
+	l.writeProgress(progress{})
 	for _, id := range []string{"a0", "a1", "a2"} {
 		must(t, l.Append(completed(id)))
 	}

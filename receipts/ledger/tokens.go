@@ -42,22 +42,20 @@ func (l *Ledger) Token(id string) (*receipts.Token, error) {
 
 // TokenState is one read of an index, and sees a revocation by any process.
 func (l *Ledger) TokenState(token receipts.Token) (string, error) {
-	state, err := tokenState(l.db, token)
+	state, err := l.tokenState(l.db, token)
+	if state == Expired && !time.Now().Before(token.ExpiresAt) {
+		if known, _ := l.outlived(l.db, receipts.KindToken, token.ID, token.ExpiresAt); !known {
+			l.noteTime()
+		}
+	}
 	return state, l.explain(err)
 }
 
-func tokenState(in querier, token receipts.Token) (string, error) {
+func (l *Ledger) tokenState(in querier, token receipts.Token) (string, error) {
 	if revoked, err := hasFact(in, receipts.KindTokenRevocation, token.ID); revoked || err != nil {
 		return Revoked, err
 	}
-	return stateInTime(token.CreatedAt, token.ExpiresAt), nil
-}
-
-func stateInTime(created, expires time.Time) string {
-	if now := time.Now(); !now.Before(expires) || now.Before(created.Add(-clockSlack)) {
-		return Expired
-	}
-	return Active
+	return l.stateInTime(in, receipts.KindToken, token.ID, token.CreatedAt, token.ExpiresAt)
 }
 
 // Tokens lists the tokens of a name, or of all names if it is empty, newest first.
@@ -86,7 +84,7 @@ func (l *Ledger) tokens(in querier, wanted func(receipts.Token) bool) (found []*
 		if _, err := l.authenticate(r); err != nil {
 			return nil, err
 		}
-		if token.State, err = tokenState(in, token.Token); err != nil {
+		if token.State, err = l.tokenState(in, token.Token); err != nil {
 			return nil, err
 		}
 		found = append(found, token)

@@ -59,12 +59,12 @@ func (l *Ledger) startSnapshot(from querier) (*head, int64, error) {
 		return nil, 0, err
 	}
 	defer filelock.Release(folder)
-	count, err := l.readCount()
+	reached, err := l.readProgress()
 	if err != nil {
 		return nil, 0, err
 	}
 	h, err := l.readHead(from)
-	return h, count, err
+	return h, reached.size, err
 }
 
 // public is the head as others see it.
