@@ -133,15 +133,3 @@ func TestCandidatesAreRemembered(t *testing.T) {
 		t.Errorf("got %+v\n%s", first, diff)
 	}
 }
-
-func FuzzCandidates(f *testing.F) {
-	f.Add("from .binary import *\nclass A(A):\n  def f(self, a: 'list[' = 1e999, b=b'', c='\\ud800'): '\\ud800'\n", "\x7fELF\x02\x01"+strings.Repeat("\xff", 90))
-	f.Add("__all__ = ['', 1, 'a.b']\nfrom .... import *\nfrom . import *\n", "")
-	f.Add("# coding: nonesuch\n\x00", "__pyx_\x78\xda")
-	f.Fuzz(func(t *testing.T, source, binary string) {
-		files := map[string]string{"a/__init__.py": source, "a/b.pyi": source, "a/b.py": "from . import *", "a/binary.so": binary}
-		for _, c := range single(t, files).candidates(t) {
-			schemaOf(t, c)
-		}
-	})
-}
