@@ -70,7 +70,7 @@ func (f *Filter) options() []FilterOption {
 		{"digest", "with this `DIGEST`, or start of one, as its artifact, a dependency, its runtime or its binding", nil, &f.Digest, byDigest, wantedDigest},
 		{"effect", "that declared or was granted this `EFFECT`, such as network.connect", nil, &f.Effect, byEffect, wantedEffect},
 		{"host", "that reached this `HOST[:PORT]` or address", nil, &f.Host, byHost, wantedHost},
-		{"blocked", "that tried this `HOST[:PORT]` and did not reach it", nil, &f.Blocked, byBlocked, wantedHost},
+		{"blocked", "that tried this `HOST[:PORT]` and did not reach it", nil, &f.Blocked, byBlocked, wantedBlocked},
 		{"runId", "that were part of the run or workflow with this `ID`", nil, &f.RunID, byRun, nil},
 		{"threadId", "that were part of the conversation with this `ID`", nil, &f.ThreadID, byThread, nil},
 		{"policy", "decided by the policy with this `DIGEST`", nil, &f.Policy, byPolicy, wantedDigest},
@@ -184,10 +184,25 @@ func words(value string) []string {
 
 func wantedWord(value string) ([]string, error) { return words(value), nil }
 
-func wantedLocator(value string) ([]string, error) { return []string{locatorTerm(value)}, nil }
+func wantedLocator(value string) ([]string, error) {
+	if scheme, rest, found := strings.Cut(value, ":"); found {
+		value = strings.ToLower(scheme) + ":" + rest
+	}
+	return []string{locatorTerm(value)}, nil
+}
+
+// knownReasons are the values of fault.Code, isolation.Ending, workload.ExceptionKind and receipts.Reason.
+const knownReasons = "approval_required backend bad_input bad_result bad_signature cancelled conflict exception exit_status exited " +
+	"incompatible integrity internal interrupted invalid_binding invalid_policy no_such_symbol not_found not_locked offline " +
+	"out_of_memory output_limit policy_denied process_limit signal stopped stream_lost timeout too_large unauthorized " +
+	"unavailable unknown_locator unsupported usage"
 
 func wantedReason(value string) ([]string, error) {
-	return words(strings.ReplaceAll(value, "-", "_")), nil
+	reasons, known := words(strings.ReplaceAll(value, "-", "_")), strings.Fields(knownReasons)
+	if slices.ContainsFunc(reasons, func(r string) bool { return !slices.Contains(known, r) && !strings.Contains(r, "*") }) {
+		return nil, fmt.Errorf("the reasons are %s", strings.Join(known, ", "))
+	}
+	return reasons, nil
 }
 
 func wantedState(value string) (states []string, _ error) {
@@ -233,12 +248,17 @@ func wantedDigest(value string) ([]string, error) {
 }
 
 func wantedHost(value string) ([]string, error) {
-	if strings.Contains(value, "*") {
-		return []string{strings.ToLower(value)}, nil
+	if strings.Contains(value, "*") && !strings.ContainsAny(value, "/, ") {
+		return []string{strings.TrimSuffix(strings.ToLower(value), ".")}, nil
 	}
 	to, err := authority.ParseDestination(value)
 	if err != nil {
 		return nil, errors.New("give HOST or HOST:PORT with no scheme or path, as in api.example.com, *.example.com or 10.0.0.7:5432")
 	}
 	return []string{to.String()}, nil
+}
+
+func wantedBlocked(value string) ([]string, error) {
+	hosts, err := wantedHost(value)
+	return append(hosts, anyHost), err
 }

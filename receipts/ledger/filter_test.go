@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -38,25 +41,42 @@ func TestEachFilterTakesWhatPeopleType(t *testing.T) {
 	}
 	call.Conclude(receipts.Rejected, "policy_denied", call.StartedAt)
 	lost.Grants.Net = []authority.Destination{{Host: "api.example.com"}}
-	must(t, l.AppendAll([]*receipts.Receipt{image, call, lost}))
+	hub, noisy := completed("hub"), completed("noisy")
+	hub.Locator, hub.ImmutableArtifact, hub.State = "oci:alpine", "oci:docker.io/library/alpine@"+string(hub.BindingDigest), receipts.Cancelled
+	hub.Materials[0].PURL = "pkg:oci/alpine@" + string(hub.BindingDigest) + "?repository_url=docker.io%2Flibrary%2Falpine"
+	noisy.Locator, noisy.State, noisy.Observed.HostsOmitted = "pypi:Python_Slugify==8", receipts.Failed, 1
+	noisy.Materials = []workload.Material{{PURL: "pkg:pypi/certifi@2024.2.2"}, {PURL: "pkg:pypi/early@3.0.0rc1"}, {PURL: "pkg:pypi/late@3.0.post1"}}
+	must(t, l.AppendAll([]*receipts.Receipt{image, call, lost, hub, noisy}))
 
 	for want, forms := range map[string][]string{
 		"call": {
 			"actor=bot", "actor=nobody&actor=b*", "approver=alice", "state=Refused", "reason=policy-denied", "substrate=PyPI", "runId=r,1", "threadId=t",
-			"locator=pypi:PyJWT", "locator=pypi:pyjwt", "locator=auth/sign", "locator=auth/sign@1.0.0", "locator=pypi:*", "effect=filesystem.write",
+			"locator=pypi:PyJWT", "locator=pypi:pyjwt", "locator=auth/sign", "locator=auth/sign@1.0.0", "locator=pypi:PyJ*", "effect=filesystem.write",
 			"package=Foo.Bar", "package=foo_bar==2.0%2Bcpu", "package=six == 1.0.0", "package=pypi:six@1", "package=pkg:pypi/six@1.0?file_name=y",
 			"package=dist/six-1.0-py2.py3-none-any.whl", "package=six==1.*", "package=@scope/pad", "package=npm:@scope/pad@1.0.0", "package=cpython@3.13.*",
+			"package=foo-bar==2.0", "package=foo-bar==2.0.0%2Bcpu", "package=six==v1.0", "package=@scope/pad@1", "package=npm:@scope/pad@1.x", "package=cpython@3.13",
 			"digest=" + string(dependency), "digest=" + strings.ToUpper(dependency.Encoded()[:12]), "policy=" + string(call.Policy.Digest),
 		},
 		"image": {
 			"locator=oci:reg.example:5000/team/app", "locator=" + image.ImmutableArtifact, "package=app", "package=oci:reg.example:5000/team/app",
-			"package=app:1.2", "host=2001:db8:0::1", "blocked=evil.example", "state=completed&host=API.example.com.",
+			"package=app:1.2", "host=2001:db8:0::1", "state=completed&host=API.example.com.",
+			"package=team/app", "package=team/app:1.2",
 		},
-		"lost image": {"host=api.example.com:443", "host=*.example.com", "state=completed,unknown", "state=ran&actor=&page=2"},
-		"lost":       {"effect=network.connect", "reason=interrupted"},
+		"hub": {
+			"package=alpine:latest", "package=library/alpine", "package=docker.io/alpine", "package=docker.io/library/alpine:latest",
+			"locator=oci:docker.io/library/alpine", "locator=OCI:alpine",
+		},
+		"noisy": {
+			"blocked=unlisted.example", "locator=pypi:python-slugify", "locator=pypi:python.slugify==8", "package=certifi==2024.02.02",
+			"package=early==3.0-RC.1", "package=early==3.0.*", "package=late==3.0.0.post1", "package=late==3-1",
+		},
+		"noisy image": {"blocked=evil.example", "blocked=*"},
+		"lost image":  {"host=api.example.com:443", "host=*.example.com", "state=completed,unknown", "state=ran&actor=&page=2&host=*", "host=*.example.com."},
+		"lost":        {"effect=network.connect", "reason=interrupted"},
 		"": {
 			"actor=bo", "package=six==1.1", "package=foo", "package=npm:six", "package=app:1.3", "host=evil.example", "host=example.com",
-			"host=api.example.com:8443", "actor=bot&state=ran", "until=2026-02-28",
+			"host=api.example.com:8443", "actor=bot&state=ran", "until=2026-02-28", "package=foo-bar==2.0%2Bcu1", "package=early==3.0", "package=late==3",
+			"package=cpython==3.13", "package=cpython@3.1", "package=app:latest", "host=unlisted.example",
 		},
 	} {
 		for _, form := range forms {
@@ -93,7 +113,8 @@ func TestTimes(t *testing.T) {
 func TestAValueThatCouldMatchNothingIsRefused(t *testing.T) {
 	for name, values := range map[string][]string{
 		"since": {"7", "-1h", "3/1/2026", "2026-02-30", "2026-03-01 09:00 PST", "999999999w"}, "state": {"done"}, "actor": {" "},
-		"digest": {"abc", "sha512:0123456789"}, "host": {"https://example.com/"}, "effect": {"network"}, "package": {"six>=1"},
+		"digest": {"abc", "sha512:0123456789"}, "host": {"https://example.com/", "https://*.example.com", "*.a.com,*.b.com"}, "effect": {"network"},
+		"package": {"six>=1", "six 1.0", "pad@^1", "pad@latest", "six==", "six-1.0.tar.gz", "six.whl"}, "reason": {"denied", "timeout,timed_out"},
 	} {
 		for _, value := range values {
 			wantFault(t, new(Filter).Set(name, value, epoch()), fault.Usage, fmt.Sprintf("%s cannot be %q", name, strings.TrimSpace(value)))
@@ -102,6 +123,23 @@ func TestAValueThatCouldMatchNothingIsRefused(t *testing.T) {
 	wantFault(t, json.Unmarshal([]byte(`{"since":"soon"}`), new(Filter)), fault.Usage, "since cannot be")
 	_, err := Filter{Since: epoch(), Until: epoch()}.conditions()
 	wantFault(t, err, fault.Usage, "is not before")
+}
+
+func TestEveryReasonCanBeAskedFor(t *testing.T) {
+	declared := regexp.MustCompile(`\b(?:Code|Ending|ExceptionKind|Reason) += "(\w+)"`)
+	var found []string
+	for _, folder := range []string{"fault", "isolation", "workload", "receipts", "binder/registry"} {
+		files, err := filepath.Glob(filepath.Join("../..", folder, "*.go"))
+		must(t, err)
+		for _, file := range files {
+			for _, match := range declared.FindAllSubmatch(readFile(t, file), -1) {
+				found = append(found, string(match[1]))
+			}
+		}
+	}
+	if found = slices.Compact(slices.Sorted(slices.Values(found))); strings.Join(found, " ") != knownReasons {
+		t.Errorf("knownReasons should be %v", found)
+	}
 }
 
 func FuzzFilter(f *testing.F) {

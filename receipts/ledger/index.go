@@ -13,8 +13,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/mod/sumdb/tlog"
-
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/receipts"
@@ -28,7 +26,7 @@ import (
 const (
 	indexFolder = "index"
 	// indexVersion changes with the terms or their encoding. Older files are then ignored.
-	indexVersion = 2
+	indexVersion = 3
 	// A segment has 16, 256, 4,096 or 65,536 records. The few past the last are indexed in memory.
 	fanout = 16
 )
@@ -187,36 +185,6 @@ func (s *segment) within() (paths []string) {
 		}
 	}
 	return paths
-}
-
-// indexRecords reads newest first, so that one signature vouches for the whole segment.
-func (l *Ledger) indexRecords(ctx context.Context, in querier, s *segment, base int64, into *postings.Builder) error {
-	newest, err := readPage(in, s.end()-1, 1)
-	if err != nil {
-		return err
-	}
-	if len(newest) == 0 || len(s.last) != tlog.HashSize {
-		return receipts.BadRecord(s.end()-1, misfiled)
-	}
-	if _, err := l.authenticate(newest[0]); err != nil {
-		return err
-	}
-	if tlog.RecordHash(newest[0].record) != tlog.Hash(s.last) {
-		return receipts.BadRecord(s.end()-1, misfiled)
-	}
-	terms := termReader{packages: map[string][]string{}}
-	for record, err := range chain(in, s.stretch, tlog.Hash(s.last)) {
-		if err == nil {
-			err = terms.add(record, int(record.Index-base), into)
-		}
-		if err != nil {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // save has no error to return, as the segment is in memory. Its caller holds the folder's lock.

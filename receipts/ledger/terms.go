@@ -1,13 +1,16 @@
 package ledger
 
 import (
-	"encoding/json"
 	"fmt"
 	"net"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/wheel"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger/internal/postings"
 	"github.com/capbroker/capbroker/workload"
@@ -38,6 +41,9 @@ const (
 	fieldCount
 )
 
+// anyHost is the term of a run that tried more hosts than its receipt lists. No host is spelt so.
+const anyHost = " "
+
 // termReader says what each record is found by.
 type termReader struct {
 	// packages has the terms of each package URL met so far.
@@ -46,7 +52,39 @@ type termReader struct {
 
 type addTerms func(field int, terms ...string)
 
-func (t termReader) add(record receipts.Record, offset int, into *postings.Builder) error {
+// decoded is a record with its payload read: as a receipt, or else as a fact.
+type decoded struct {
+	receipts.Record
+	receipt *receipts.Receipt
+	fact    *Fact
+}
+
+// skipped is a member that has no terms, and is quicker to pass over than to decode.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSONFrom(decoder *jsontext.Decoder) error { return decoder.SkipValue() }
+
+func decode(record receipts.Record) (decoded, error) {
+	if record.Kind != receipts.KindReceipt {
+		return decoded{Record: record, fact: newFact(record)}, nil
+	}
+	var r struct {
+		receipts.Receipt
+		Controls   skipped `json:"controls"`
+		Streams    skipped `json:"streams"`
+		Evidence   skipped `json:"evidence"`
+		Provenance skipped `json:"provenance"`
+		Limits     skipped `json:"limits"`
+		Usage      skipped `json:"usage"`
+	}
+	// Canonical JSON repeats no name, so none is looked for.
+	if err := json.Unmarshal(record.Payload, &r, jsontext.AllowDuplicateNames(true)); err != nil {
+		return decoded{}, fmt.Errorf("read receipt %s: %w", record.ID, err)
+	}
+	return decoded{Record: record, receipt: &r.Receipt}, nil
+}
+
+func (t termReader) add(record decoded, offset int, into *postings.Builder) {
 	add := func(field int, terms ...string) {
 		for _, term := range terms {
 			if term != "" {
@@ -55,28 +93,17 @@ func (t termReader) add(record receipts.Record, offset int, into *postings.Build
 		}
 	}
 	add(byKind, record.Kind)
-	if record.Kind != receipts.KindReceipt {
-		fact := newFact(record)
-		into.SetTime(offset, fact.At.UnixMicro())
-		add(byActor, fact.Actor)
-		add(byRun, fact.runID)
-		if record.Kind == receipts.KindPolicy {
-			add(byPolicy, fact.digest)
-		}
-		return nil
+	if r := record.receipt; r != nil {
+		into.SetTime(offset, r.StartedAt.UnixMicro())
+		t.addReceipt(r, add)
+		return
 	}
-	// Its largest members have no terms, and are quicker to skip than to decode.
-	var r struct {
-		receipts.Receipt
-		Controls json.RawMessage `json:"controls"`
-		Streams  json.RawMessage `json:"streams"`
+	into.SetTime(offset, record.fact.At.UnixMicro())
+	add(byActor, record.fact.Actor)
+	add(byRun, record.fact.runID)
+	if record.Kind == receipts.KindPolicy {
+		add(byPolicy, record.fact.digest)
 	}
-	if err := json.Unmarshal(record.Payload, &r); err != nil {
-		return fmt.Errorf("read receipt %s: %w", record.ID, err)
-	}
-	into.SetTime(offset, r.StartedAt.UnixMicro())
-	t.addReceipt(&r.Receipt, add)
-	return nil
 }
 
 func (t termReader) addReceipt(r *receipts.Receipt, add addTerms) {
@@ -87,7 +114,9 @@ func (t termReader) addReceipt(r *receipts.Receipt, add addTerms) {
 	add(byRun, r.RunID)
 	add(byThread, r.ThreadID)
 	add(byName, Name(r))
-	add(byLocator, locatorTerm(r.Locator), locatorTerm(withoutVersion(r.Locator)), locatorTerm(r.ImmutableArtifact))
+	for _, locator := range []string{r.Locator, r.ImmutableArtifact} {
+		add(byLocator, locatorTerm(locator), locatorTerm(withoutVersion(locator)))
+	}
 	add(byDigest, string(r.BindingDigest))
 	if a := r.Ability; a != nil {
 		add(byLocator, a.ID, a.ID+"@"+a.Version)
@@ -110,7 +139,7 @@ func (t termReader) addReceipt(r *receipts.Receipt, add addTerms) {
 		add(byPackage, t.packages[m.PURL]...)
 		add(byDigest, string(m.Digest))
 		if m.Role == workload.Artifact {
-			add(byPackage, tagTerms(r.Locator)...)
+			add(byPackage, tagTerms(r.Locator, t.packages[m.PURL])...)
 		}
 	}
 	grants := authority.Grants{Mounts: r.Grants.Mounts, Net: r.Grants.Net, Secrets: r.Grants.Secrets}
@@ -133,6 +162,10 @@ func addHosts(r *receipts.Receipt, add addTerms) {
 		for _, address := range contact.Addresses {
 			add(field, hostTerms(address)...)
 		}
+	}
+	// A guest could otherwise hide an attempt behind a hundred others.
+	if r.Observed.HostsOmitted > 0 {
+		add(byBlocked, anyHost)
 	}
 	// Nobody saw what such a run did, so it cannot be ruled out.
 	if r.State == receipts.Unknown && len(r.Observed.Hosts) == 0 {
@@ -161,21 +194,24 @@ func Name(r *receipts.Receipt) string {
 	return r.Locator
 }
 
-// locatorTerm folds case only where that never tells two things apart.
+// locatorTerm folds a spelling only where that never tells two things apart.
 func locatorTerm(locator string) string {
-	if lower := strings.ToLower(locator); strings.HasPrefix(lower, "pypi:") && !strings.Contains(lower, "/") {
-		return lower
+	scheme, rest, _ := strings.Cut(locator, ":")
+	if !strings.EqualFold(scheme, "pypi") || strings.Contains(rest, "/") {
+		return locator
 	}
-	return locator
+	end := strings.IndexAny(rest+" ", nameEnds)
+	return "pypi:" + wheel.Normalize(rest[:end]) + strings.ToLower(rest[end:])
 }
+
+const nameEnds = "@:[=<>~!;? "
 
 // withoutVersion cuts a locator before its extras, version, tag or digest.
 func withoutVersion(locator string) string {
 	scheme, name, _ := strings.Cut(locator, ":")
-	const ends = "@:[=<>~!;? "
 	// Before the last slash, a colon is a port's and an @ is a scope's.
 	folder := strings.LastIndex(strings.SplitN(name, "?", 2)[0], "/") + 1
-	if end := strings.IndexAny(name[folder:], ends); end > 0 {
+	if end := strings.IndexAny(name[folder:], nameEnds); end > 0 {
 		return scheme + ":" + name[:folder+end]
 	}
 	return locator

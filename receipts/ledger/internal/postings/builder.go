@@ -1,9 +1,10 @@
 package postings
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
-	"maps"
 	"slices"
+	"strings"
 )
 
 // Builder collects a segment, in any order. The same content always gives the same bytes.
@@ -60,28 +61,47 @@ func (b *Builder) Encode() []byte {
 	blocks := make([][]byte, b.layout.blocks())
 	blocks[spanBlock] = appendWords(nil, slices.Min(b.times), slices.Max(b.times))
 	blocks[timesBlock] = appendWords(nil, b.times...)
-	var gaps []byte
+	buckets := make([][]posting, len(blocks))
 	for field, terms := range b.fields {
-		for _, term := range slices.Sorted(maps.Keys(terms)) {
-			offsets, last := *terms[term], uint16(0)
-			slices.Sort(offsets)
-			gaps = gaps[:0]
-			for i, offset := range offsets {
-				if i == 0 || offset != last {
-					gaps, last = binary.AppendUvarint(gaps, uint64(offset-last)), offset
-				}
-			}
+		for term, offsets := range terms {
 			bucket := b.layout.bucket(field, term)
-			blocks[bucket] = appendSized(appendSized(blocks[bucket], []byte(term)), gaps)
+			buckets[bucket] = append(buckets[bucket], posting{term, *offsets})
 		}
 	}
-	file := make([]byte, (len(blocks)+1)*wordBytes)
+	size := 0
+	for i, bucket := range buckets {
+		blocks[i] = appendPostings(blocks[i], bucket)
+		size += len(blocks[i]) + sha256.Size
+	}
+	file := slices.Grow(make([]byte, (len(blocks)+1)*wordBytes), size)
 	binary.BigEndian.PutUint64(file, uint64(len(file)))
 	for i, block := range blocks {
 		file = append(append(file, block...), b.layout.seal(i, block)...)
 		binary.BigEndian.PutUint64(file[(i+1)*wordBytes:], uint64(len(file)))
 	}
 	return file
+}
+
+type posting struct {
+	term    string
+	offsets []uint16
+}
+
+func appendPostings(to []byte, bucket []posting) []byte {
+	slices.SortFunc(bucket, func(a, b posting) int { return strings.Compare(a.term, b.term) })
+	var gaps []byte
+	for _, p := range bucket {
+		slices.Sort(p.offsets)
+		gaps = gaps[:0]
+		last := uint16(0)
+		for i, offset := range p.offsets {
+			if i == 0 || offset != last {
+				gaps, last = binary.AppendUvarint(gaps, uint64(offset-last)), offset
+			}
+		}
+		to = appendSized(appendSized(to, []byte(p.term)), gaps)
+	}
+	return to
 }
 
 func appendWords(to []byte, words ...int64) []byte {
