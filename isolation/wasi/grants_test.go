@@ -160,7 +160,7 @@ func TestSingleFilesShowNothingBesideThem(t *testing.T) {
 	script{
 		{"read|/io/in", "input"}, {"write|/io/in|x", readOnly}, {"write|/io/out|result", "ok"}, {"list|/io", "in out"},
 		{"read|/io/sibling", missing}, {"read|/io/a", missing}, {"read|/io/in/x", notFolder}, {"write|/io/new|x", readOnly},
-		{"unlink|/io/out", forbidden}, {"rename|/io/out|/io/out", forbidden},
+		{"touch|/io/out", "ok"}, {"excl|/io/out", exists}, {"size|/io/out", "6"}, {"unlink|/io/out", forbidden}, {"rename|/io/out|/io/out", forbidden},
 		{"read|/top", "input"}, {"list|/", "data io top"},
 		{"list|/data/deep", "extra other"}, {"read|/data/deep/extra", "input"}, {"read|/data/deep/other", "kept"},
 	}.check(t,

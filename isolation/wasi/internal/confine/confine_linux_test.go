@@ -90,7 +90,7 @@ func subject(mode, folder string) {
 		threadSyncLandlock = math.MaxInt
 		fallthrough
 	case "granted":
-		applied = Process([]authority.Mount{{Host: folder + "/ro"}, {Host: folder + "/rw", Writable: true}})
+		applied = Process([]authority.Mount{{Host: folder + "/ro"}, {Host: folder + "/rw", Writable: true}, {Host: folder + "/swapped"}, {Host: folder + "/removed"}})
 	case "doomed":
 		KillAfter(10 * time.Millisecond)
 		time.Sleep(time.Minute)
@@ -112,6 +112,9 @@ func runSubject(t *testing.T, mode string) ([]byte, error) {
 		if err := errors.Join(os.Mkdir(filepath.Join(folder, name), 0o700), os.WriteFile(filepath.Join(folder, name, "f"), nil, 0o600)); err != nil {
 			t.Fatal(err)
 		}
+	}
+	if err := os.Symlink("cache", filepath.Join(folder, "swapped")); err != nil {
+		t.Fatal(err)
 	}
 	return (&exec.Cmd{Path: "/proc/self/exe", Args: []string{subjectName, mode, folder}, Stderr: os.Stderr}).Output()
 }

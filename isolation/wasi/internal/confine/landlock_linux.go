@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"syscall"
@@ -83,8 +84,10 @@ func restrictEachThread(ruleset uintptr) error {
 }
 
 func allow(ruleset uintptr, mount authority.Mount) error {
-	fd, err := unix.Open(mount.Host, unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
+	fd, err := unix.Openat2(unix.AT_FDCWD, mount.Host, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
+		return nil // a grant that has been swapped or removed gets no rule, and the wall still goes up
+	} else if err != nil {
 		return err
 	}
 	defer unix.Close(fd)

@@ -74,5 +74,5 @@ func (f *file) Utimens(accessed, modified int64) wasi.Errno {
 	if !f.at.writable() {
 		return wasi.EROFS
 	}
-	return errnoOf(f.at.grant.root.Chtimes(f.at.name, timeOf(accessed), timeOf(modified)))
+	return errnoOf(f.at.grant.Chtimes(f.at.name, timeOf(accessed), timeOf(modified)))
 }

@@ -39,7 +39,7 @@ func (v *view) openOnHost(at place, flag wasi.Oflag) (wasi.File, wasi.Errno) {
 	if at.grant == nil {
 		return nil, wasi.ENOENT
 	}
-	host, err := at.grant.root.OpenFile(at.name, hostFlags(flag), 0o666)
+	host, err := at.grant.OpenFile(at.name, hostFlags(flag), 0o666)
 	if err != nil {
 		return nil, errnoOf(err)
 	}

@@ -17,12 +17,10 @@ import (
 
 type grant struct {
 	authority.Mount
-	root *os.Root
-	// top is "." for a folder. For a file, root is its folder and top its name.
-	top string
+	content
+	// folder is nil if a file was granted.
+	folder *os.Root
 }
-
-func (g *grant) isFolder() bool { return g.top == "." }
 
 // tree is the guest's whole name space.
 type tree []*grant
@@ -41,7 +39,7 @@ func Open(mounts []authority.Mount) (wazero.FSConfig, error) {
 			return nil, fault.New(fault.Usage, "cannot grant %s: %w", mount.Guest, err)
 		}
 		grants = append(grants, opened)
-		if opened.isFolder() {
+		if opened.folder != nil {
 			folders = append(folders, mount.Guest)
 		} else {
 			parents = append(parents, path.Dir(mount.Guest))
@@ -60,12 +58,12 @@ func openGrant(mount authority.Mount) (*grant, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder, top := mount.Host, "."
-	if !info.IsDir() && info.Mode()&os.ModeSymlink == 0 {
-		folder, top = filepath.Split(mount.Host)
+	if info.IsDir() || info.Mode()&os.ModeSymlink != 0 {
+		root, err := home.OpenExactly(mount.Host)
+		return &grant{mount, root, root}, err
 	}
-	root, err := home.OpenExactly(folder)
-	return &grant{mount, root, top}, err
+	file, err := openLoneFile(mount.Host, info)
+	return &grant{Mount: mount, content: file}, err
 }
 
 // checkNesting refuses a read-only grant that is meant to protect part of a
@@ -96,7 +94,7 @@ type place struct {
 	guest string
 	// grant is the innermost one that holds the path, or nil.
 	grant *grant
-	// name is relative to the grant's root.
+	// name is relative to the grant, which is itself ".".
 	name string
 }
 
@@ -104,7 +102,7 @@ func (t tree) locate(guest string) place {
 	found := place{guest: guest}
 	for _, g := range t {
 		if rest, ok := beneath(g.Guest, guest); ok && (found.grant == nil || len(g.Guest) >= len(found.grant.Guest)) {
-			found.grant, found.name = g, path.Join(g.top, rest)
+			found.grant, found.name = g, rest
 		}
 	}
 	return found

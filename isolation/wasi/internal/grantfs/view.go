@@ -44,18 +44,20 @@ func (p place) changeEntry(change func(root *os.Root) error) wasi.Errno {
 	switch {
 	case !p.writable():
 		return wasi.EROFS
-	case p.name == p.grant.top:
+	case p.name == ".":
 		return wasi.EPERM
+	case p.grant.folder == nil:
+		return wasi.ENOTDIR
 	}
-	return errnoOf(change(p.grant.root))
+	return errnoOf(change(p.grant.folder))
 }
 
-func (v *view) stat(name string, how func(*os.Root, string) (fs.FileInfo, error)) (sys.Stat_t, wasi.Errno) {
+func (v *view) stat(name string, how func(content, string) (fs.FileInfo, error)) (sys.Stat_t, wasi.Errno) {
 	at := v.locate(name)
 	var info fs.FileInfo
 	err := error(syscall.ENOENT)
 	if at.grant != nil {
-		info, err = how(at.grant.root, at.name)
+		info, err = how(at.grant, at.name)
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && v.grants.leadingToGrants(at.guest) != nil:
@@ -68,13 +70,13 @@ func (v *view) stat(name string, how func(*os.Root, string) (fs.FileInfo, error)
 	return sys.NewStat_t(info), 0
 }
 
-func (v *view) Stat(name string) (sys.Stat_t, wasi.Errno) { return v.stat(name, (*os.Root).Stat) }
+func (v *view) Stat(name string) (sys.Stat_t, wasi.Errno) { return v.stat(name, content.Stat) }
 
 func (v *view) Lstat(name string) (sys.Stat_t, wasi.Errno) {
 	if strings.HasSuffix(name, "/") {
 		return v.Stat(name)
 	}
-	return v.stat(name, (*os.Root).Lstat)
+	return v.stat(name, content.Lstat)
 }
 
 func (v *view) Readlink(name string) (string, wasi.Errno) {
@@ -82,7 +84,7 @@ func (v *view) Readlink(name string) (string, wasi.Errno) {
 	if at.grant == nil {
 		return "", wasi.ENOENT
 	}
-	target, err := at.grant.root.Readlink(at.name)
+	target, err := at.grant.Readlink(at.name)
 	return target, errnoOf(err)
 }
 
@@ -143,7 +145,7 @@ func (v *view) Utimens(name string, accessed, modified int64) wasi.Errno {
 	if !at.writable() {
 		return wasi.EROFS
 	}
-	return errnoOf(at.grant.root.Chtimes(at.name, timeOf(accessed), timeOf(modified)))
+	return errnoOf(at.grant.Chtimes(at.name, timeOf(accessed), timeOf(modified)))
 }
 
 func timeOf(nanoseconds int64) time.Time {
