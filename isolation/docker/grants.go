@@ -11,6 +11,7 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/isolation/internal/guest"
 	"github.com/capbroker/capbroker/isolation/internal/wire"
 )
@@ -22,6 +23,8 @@ type user struct{ uid, gid int }
 // grants are a job's mounts, as they were on this machine before the engine bound them.
 type grants struct {
 	before map[string]os.FileInfo
+	// stamps are of each grant and every folder above it.
+	stamps map[string]string
 	// as is the user who can use them as the caller would, or nil for the image's own.
 	as *user
 	// shared says that the files pass through a virtual machine or gVisor, and so
@@ -34,7 +37,7 @@ func cannotMount(host, why string, args ...any) *fault.Error {
 }
 
 func (e *engine) openGrants(ctx context.Context, mounts []authority.Mount, containerRuntime string) (*grants, error) {
-	g := &grants{before: map[string]os.FileInfo{}}
+	g := &grants{before: map[string]os.FileInfo{}, stamps: map[string]string{}}
 	if len(mounts) == 0 {
 		return g, nil
 	}
@@ -53,7 +56,7 @@ func (e *engine) openGrants(ctx context.Context, mounts []authority.Mount, conta
 		if resolved, _ := filepath.EvalSymlinks(m.Host); err != nil || resolved != m.Host {
 			return nil, cannotMount(m.Host, "it was moved after it was granted").WithHint("run the call again")
 		}
-		g.before[m.Host] = info
+		g.note(m.Host, info)
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerWithin)
 	defer cancel()
@@ -65,6 +68,27 @@ func (e *engine) openGrants(ctx context.Context, mounts []authority.Mount, conta
 	rootless := slices.ContainsFunc(engine.SecurityOptions, func(option string) bool { return strings.Contains(option, "name=rootless") })
 	g.as = g.chooseUser(mounts, user{os.Geteuid(), os.Getegid()}, rootless)
 	return g, nil
+}
+
+func (g *grants) note(host string, info os.FileInfo) {
+	g.before[host] = info
+	for at := host; g.stamps[at] == ""; at = filepath.Dir(at) {
+		if g.stamps[at] = filestamp.Of(at); at == "/" {
+			break
+		}
+	}
+}
+
+// mayHaveMoved sees a name that was swapped and put back, which changes both the
+// file that has it and its folder. No guest can hide that, as it can a modification time.
+func (g *grants) mayHaveMoved(host string) bool {
+	changed := func(path string) bool { return filestamp.Of(path) != g.stamps[path] }
+	for at := host; at != "/"; at = filepath.Dir(at) {
+		if changed(at) && changed(filepath.Dir(at)) {
+			return true
+		}
+	}
+	return false
 }
 
 // chooseUser never gives the host's root. An engine cannot map a mount's owner, so
@@ -93,11 +117,14 @@ func (g *grants) chooseUser(mounts []authority.Mount, caller user, rootless bool
 func (g *grants) check(granted guest.Grant, inside wire.Status, guestUID int) error {
 	before := g.before[granted.Host]
 	file := before.Sys().(*syscall.Stat_t)
-	same := inside.Device == uint64(file.Dev) && inside.Inode == file.Ino //nolint:unconvert // Dev is narrower on macOS
+	exact := inside.Device == uint64(file.Dev) && inside.Inode == file.Ino //nolint:unconvert // Dev is narrower on macOS
+	same := exact
 	if now, err := os.Lstat(granted.Host); g.shared && err == nil && os.SameFile(before, now) {
 		same = inside.Modified.Unix() >= before.ModTime().Unix() && inside.Modified.Unix() <= now.ModTime().Unix()
 	}
 	switch {
+	case g.shared && !exact && g.mayHaveMoved(granted.Host):
+		return cannotMount(granted.Host, "its path changed while the engine was mounting it").WithHint("run the call again")
 	case !same:
 		return cannotMount(granted.Host, "the engine has another file at that path").
 			WithHint("%s", shareHint)

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
+
+	api "github.com/docker/docker/api/types/container"
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
@@ -54,5 +57,37 @@ func TestAFileThatTheEngineWouldDropIsRefused(t *testing.T) {
 	}
 	if result, err := newBackend(t, docker.Options{Home: rig.TempDir(t)}, nil).Run(t.Context(), job); !fault.Is(err, fault.Unsupported) {
 		t.Errorf("got status %d, %v", result.ExitCode, err)
+	}
+}
+
+// The swap comes at the last moment: after every check, as the container is asked for.
+func TestANestedGrantThatIsSwappedForALinkRunsNothing(t *testing.T) {
+	t.Parallel()
+	home := rig.TempDir(t)
+	for _, swap := range []struct{ name, target string }{{"", ""}, {"inner", "other"}, {"point", "/.cap"}} {
+		job, outer := shellJob(t, "test -e /data/point/init"), t.TempDir()
+		must := func(errs ...error) {
+			if err := errors.Join(errs...); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for _, name := range []string{"inner", "other", "point"} {
+			must(os.Mkdir(filepath.Join(outer, name), 0o755),
+				os.WriteFile(filepath.Join(outer, name, "init"), []byte("#!/busybox sh\necho >/data/ran\n"), 0o755))
+		}
+		must(os.Chmod(outer, 0o777))
+		job.Mounts = []authority.Mount{{Host: outer, Guest: "/data", Writable: true}, {Host: outer + "/inner", Guest: "/data/point"}}
+		admitted := false
+		job.Admit = func() error { admitted = true; return nil }
+		var once sync.Once
+		result, err := newBackend(t, docker.Options{Home: home}, func(*api.Config, *api.HostConfig) {
+			if at := filepath.Join(outer, swap.name); swap.name != "" {
+				once.Do(func() { must(os.Rename(at, at+".old"), os.Symlink(swap.target, at)) })
+			}
+		}).Run(t.Context(), job)
+		_, absent := os.Stat(filepath.Join(outer, "ran"))
+		if intact := swap.name == ""; absent == nil || admitted != intact || (err == nil) != intact || result.ExitCode != 0 {
+			t.Errorf("with %+v: a stand-in ran: %t; admitted: %t; status %d, %v", swap, absent == nil, admitted, result.ExitCode, err)
+		}
 	}
 }

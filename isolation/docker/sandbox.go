@@ -125,6 +125,11 @@ func (s *sandbox) create(ctx context.Context, img *image.Image) (err error) {
 	defer cancel()
 	s.spec = newSpec(s.job, s.layout, *cmp.Or(s.grants.as, &user{img.UID, img.GID}), s.backend.runtime)
 	s.spec.config.Labels = map[string]string{homeLabel: s.gate.name}
+	if isNested(s.layout.Grants) {
+		if err := s.spec.hideInit(img, s.backend.store.CacheDir("docker")); err != nil {
+			return err
+		}
+	}
 	if s.backend.weaken != nil {
 		s.backend.weaken(s.spec)
 	}

@@ -37,6 +37,7 @@ type Image struct {
 	UID, GID int
 
 	key   string
+	arch  string
 	memos *store.Store
 	parts []func(context.Context, *tar.Writer) error
 }
@@ -57,12 +58,12 @@ func Of(ctx context.Context, memos *store.Store, job *isolation.Job, arch string
 		return nil, err
 	}
 	files := root{dir: job.Root, uid: uid, gid: gid}
-	i := &Image{UID: uid, GID: gid, memos: memos, parts: files.layers(job.Workload)}
+	i := &Image{UID: uid, GID: gid, arch: arch, memos: memos, parts: files.layers(job.Workload)}
 	i.parts = append(i.parts, func(_ context.Context, archive *tar.Writer) error {
 		if err := files.writeFolders(archive, layout.InRoot); err != nil {
 			return err
 		}
-		return writeInit(archive, arch)
+		return i.writeInit(archive)
 	})
 	// The store names a root's folder after all that it is made from.
 	i.key = fmt.Sprintf("image %d %q %q %s %d:%d %#v", version, initSource, filepath.Clean(job.Root), arch, uid, gid, layout.InRoot)
@@ -93,7 +94,7 @@ func (i *Image) describe(arch string) (err error) {
 	config := v1.Image{
 		Platform: v1.Platform{OS: "linux", Architecture: arch},
 		Config: v1.ImageConfig{
-			Entrypoint: []string{InitPath}, Cmd: []string{"60s"}, Env: []string{"GOMAXPROCS=1"},
+			Entrypoint: []string{InitPath}, Cmd: []string{InitPatience}, Env: []string{"GOMAXPROCS=1"},
 			User: fmt.Sprintf("%d:%d", i.UID, i.GID), Labels: map[string]string{Label: "root"},
 		},
 		RootFS: v1.RootFS{Type: "layers"},

@@ -14,9 +14,12 @@ import (
 
 //go:generate go run ../capinit/build built
 
-// InitPath is where the image has the init. Its one argument is how long it
-// waits for a silent broker while no guest runs.
-const InitPath = guest.InitFolder + "/init"
+const (
+	// InitPath is where the image has the init.
+	InitPath = guest.InitFolder + "/init"
+	// InitPatience is its one argument: how long it waits for a silent broker while no guest runs.
+	InitPatience = "60s"
+)
 
 //go:embed built/*.gz
 var built embed.FS
@@ -26,16 +29,21 @@ var built embed.FS
 //go:embed built/source.txt
 var initSource string
 
-func writeInit(archive *tar.Writer, arch string) error {
-	packed, err := built.ReadFile("built/" + arch + ".gz")
+// Init is the program at InitPath.
+func (i *Image) Init() ([]byte, error) {
+	packed, err := built.ReadFile("built/" + i.arch + ".gz")
 	if err != nil {
-		return fault.New(fault.Unsupported, "cap cannot run containers on linux/%s", arch).WithHint("use an amd64 or arm64 machine")
+		return nil, fault.New(fault.Unsupported, "cap cannot run containers on linux/%s", i.arch).WithHint("use an amd64 or arm64 machine")
 	}
 	unpacking, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	program, err := io.ReadAll(unpacking)
+	return io.ReadAll(unpacking)
+}
+
+func (i *Image) writeInit(archive *tar.Writer) error {
+	program, err := i.Init()
 	if err != nil {
 		return err
 	}
