@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -33,6 +34,9 @@ type Config struct {
 	MoreRoots []byte
 	// Upstream, if set, chooses another proxy to connect through, as http.Transport's Proxy does.
 	Upstream func(*http.Request) (*url.URL, error)
+	// ByAddress gives Upstream only addresses that pass the rules for a direct
+	// connection. Without it, Upstream resolves names, and so decides where they lead.
+	ByAddress bool
 }
 
 // Proxy serves one run.
@@ -42,6 +46,8 @@ type Proxy struct {
 	issuer    *issuer
 	moreRoots []byte
 	upstream  func(*http.Request) (*url.URL, error)
+	byAddress bool
+	lookup    func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	contacts  contacts
 	server    *http.Server
 	transport *http.Transport
@@ -77,6 +83,7 @@ func (r refusal) Error() string { return string(r) }
 // New makes a proxy. It contacts nothing.
 func New(config Config) (*Proxy, error) {
 	p := &Proxy{granted: config.Granted, secrets: place(config.Secrets), moreRoots: config.MoreRoots, upstream: config.Upstream}
+	p.byAddress, p.lookup = config.ByAddress, net.DefaultResolver.LookupNetIP
 	if config.Roots == nil && len(p.moreRoots) > 0 && len(p.secrets) > 0 {
 		config.Roots = x509.NewCertPool()
 		config.Roots.AppendCertsFromPEM(p.TrustBundle())
@@ -170,25 +177,23 @@ func destination(host, scheme string) (authority.Destination, error) {
 	return to, err
 }
 
-// dial is the only place that opens a connection. It checks the grant again, and
-// each address as the kernel is about to be given it.
+// dial is the only place that opens a connection. It checks the grant again.
 func (p *Proxy) dial(address string) (net.Conn, error) {
 	to, err := authority.ParseDestination(address)
 	if err != nil || !covered(p.granted, to) {
 		return nil, refusal(notGranted)
 	}
-	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
-		if at, err := netip.ParseAddrPort(resolved); err != nil || !mayDial(p.granted, to, at.Addr()) {
-			return refusal(notPublic)
-		}
-		return nil
-	}}
 	var conn net.Conn
+	var peer string
 	via, err := p.upstreamFor(to)
-	if err == nil && via != nil {
+	switch {
+	case err != nil:
+	case via == nil:
+		conn, err = p.dialDirectly(to, to)
+	case p.byAddress:
+		conn, peer, err = p.dialChecked(via, to)
+	default:
 		conn, err = dialThrough(p.life, via, to)
-	} else if err == nil {
-		conn, err = dialer.DialContext(p.life, "tcp", to.String())
 	}
 	if err != nil {
 		return nil, err
@@ -196,9 +201,20 @@ func (p *Proxy) dial(address string) (net.Conn, error) {
 	tally := func(change func(*observe.Contact)) { p.contacts.update(to.String(), reached, "", change) }
 	tally(func(contact *observe.Contact) {
 		contact.Count++
-		contact.Addresses = including(contact.Addresses, conn.RemoteAddr().String())
+		contact.Addresses = including(contact.Addresses, cmp.Or(peer, conn.RemoteAddr().String()))
 	})
 	return countedConn{conn, tally, context.AfterFunc(p.life, func() { _ = conn.Close() })}, nil
+}
+
+// dialDirectly checks each address as the kernel is about to be given it.
+func (p *Proxy) dialDirectly(granted, at authority.Destination) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
+		if peer, err := netip.ParseAddrPort(resolved); err != nil || !mayDial(p.granted, granted, peer.Addr()) {
+			return refusal(notPublic)
+		}
+		return nil
+	}}
+	return dialer.DialContext(p.life, "tcp", at.String())
 }
 
 // reject records why a destination was not reached, and tells the guest. Neither
@@ -207,6 +223,8 @@ func (p *Proxy) reject(w http.ResponseWriter, destination string, err error) {
 	outcome, status, reason := failed, http.StatusBadGateway, "the connection broke"
 	if why, ok := errors.AsType[refusal](err); ok {
 		outcome, status, reason = refused, http.StatusForbidden, string(why)
+	} else if why, ok := errors.AsType[failure](err); ok {
+		reason = string(why)
 	} else if errors.As(err, new(*net.DNSError)) {
 		reason = "the name did not resolve"
 	} else if errors.As(err, new(*tls.CertificateVerificationError)) {

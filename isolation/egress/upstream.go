@@ -35,15 +35,14 @@ func (p *Proxy) staysLocal(to authority.Destination) bool {
 	return isLoopback(to.Host) && err == nil && (via == nil || isLoopback(via.Hostname()))
 }
 
-// dialThrough opens a tunnel. The upstream proxy resolves the name, so which
-// addresses may be reached is its to decide.
+// dialThrough opens a tunnel.
 func dialThrough(ctx context.Context, proxy *url.URL, to authority.Destination) (net.Conn, error) {
 	if proxy.Scheme != "http" {
 		return nil, refusal(notPlainProxy)
 	}
 	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "80")))
 	if err != nil {
-		return nil, err
+		return nil, failure(proxyIsDown)
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
