@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 
 	"github.com/capbroker/capbroker/fault"
@@ -19,7 +20,7 @@ import (
 // attempt, unless the log finds its approval or its key taken.
 func (a *attempt) launch(ctx context.Context) {
 	job := a.plan.job()
-	access, err := openAccess(a.plan.Grants, egress.Config{}, job)
+	access, err := openAccess(a.plan.Grants, egress.Config{Upstream: http.ProxyFromEnvironment, ByAddress: true}, job)
 	if err != nil {
 		a.fail(receipts.Rejected, err)
 		return
