@@ -61,7 +61,11 @@ type Config struct {
 	TrustedKeys []string
 
 	// Isolation names the backend of the calls that name none. The default is "auto".
-	Isolation  string
+	Isolation string
+	// IsolationSparesWASM lets WASM modules run on their own backend, where an
+	// Isolation that cannot run them would refuse them.
+	IsolationSparesWASM bool
+
 	Docker     DockerConfig
 	Kubernetes KubernetesConfig
 
@@ -116,7 +120,7 @@ func Open(config Config) (*Broker, error) {
 	}, b.folderBinders(python), []binder.MetabolicBinder{binary.Binder{}}, config.Binders)
 	b.registry, err = registry.New(registry.Config{
 		Home: config.Home, LocalUser: b.actor, PolicyFile: config.PolicyFile, Binders: b.binders, Backends: b.backends, Track: config.Track,
-		Standbys: config.Standbys, Isolation: config.Isolation,
+		Standbys: config.Standbys, Isolation: config.Isolation, IsolationSparesWASM: config.IsolationSparesWASM,
 		Registered: func() ([]binder.MetabolicBinder, error) { return b.shelf.Binders() },
 		Voucher: vouch.New(vouch.Options{
 			Home: config.Home, TrustedRoot: config.TrustedRoot, TUFURL: config.TUFURL, TUFRoot: config.TUFRoot,

@@ -63,6 +63,14 @@ func (r *Registry) backendFor(ctx context.Context, kind workload.Kind, name stri
 		WithHint("%s", strings.Join(fixes, "; or "))
 }
 
+// standingChoice is the backend of a call that names none.
+func (r *Registry) standingChoice(kind workload.Kind) string {
+	if kind == workload.WASI && r.config.IsolationSparesWASM {
+		return "auto"
+	}
+	return r.config.Isolation
+}
+
 func named(candidates []Backend, kind workload.Kind, name string) (Backend, error) {
 	names := []string{"auto"}
 	for _, backend := range candidates {

@@ -113,7 +113,7 @@ func (r *Registry) plan(ctx context.Context, call Call) (*Plan, error) {
 	}
 
 	w := p.Binding.Workload
-	p.backend, err = r.backendFor(ctx, w.Kind, cmp.Or(call.Isolation, r.config.Isolation), required(call.Limits)...)
+	p.backend, err = r.backendFor(ctx, w.Kind, cmp.Or(call.Isolation, r.standingChoice(w.Kind)), required(call.Limits)...)
 	p.obstruct(err)
 	p.input, err = call.deliverable(w)
 	p.obstruct(err, call.Limits.Check())

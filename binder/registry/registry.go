@@ -32,6 +32,9 @@ type Config struct {
 	Backends []Backend
 	// Isolation names the backend of the calls that name none.
 	Isolation string
+	// IsolationSparesWASM lets WASM modules run on their own backend, where an
+	// Isolation that cannot run them would refuse them.
+	IsolationSparesWASM bool
 	// LocalUser is the actor who owns the home. Policy trusts that name, so no
 	// other caller may be let in under it.
 	LocalUser string

@@ -111,6 +111,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		err := applySettings(command)
 		a.decoded = err == nil
+		// A setting is about wheels and images, unless a runtime such as gVisor is meant to hold every guest.
+		a.config.IsolationSparesWASM = !command.Flags().Changed("isolation") && a.config.Docker.Runtime+a.config.Kubernetes.RuntimeClass == ""
 		return err
 	}
 	return root
