@@ -40,6 +40,13 @@ func Read(path string, value any) error {
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := malformed.Position()
+		// Text copied from a web page has these, and the library would name only their first byte.
+		if lines := strings.Split(string(document), "\n"); line <= len(lines) {
+			if at := strings.IndexAny(lines[line-1], "\u00a0“”‘’"); at >= 0 {
+				return fault.New(fault.Usage, "%s:%d: it is not TOML, and has the character %#U", path, line, []rune(lines[line-1][at:])[0]).
+					WithHint("type plain spaces and straight quotes")
+			}
+		}
 		return fault.New(fault.Usage, "%s:%d: %w", path, line, err).WithHint(`the file is TOML, with lines such as key = "text"`)
 	}
 	if err != nil {
