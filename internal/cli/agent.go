@@ -35,7 +35,7 @@ func (a *app) onStdio(command *cobra.Command, usualActor string, serve func(serv
 	flags.Var(callflags.Size(&config.Most.MemoryBytes, 1), "most-memory", "the largest memory `SIZE` that a call may ask for (default 4GiB)")
 
 	command.ValidArgsFunction = cobra.NoFileCompletions
-	command.Args = cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
+	command.Args = cobra.MatchAll(operands(0, 0), func(*cobra.Command, []string) error {
 		if target.Platform != "" || target.NoDeps || target.Refresh {
 			return errors.New("--platform, --no-deps and --refresh are for each call to give")
 		}

@@ -16,7 +16,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		Use: "schema NAME", Short: "Print the JSON Schemas of an operation",
 		Long:    "NAME is an operation that `cap describe` lists. NAME.request and NAME.response give one schema alone.",
 		Example: "  cap schema execute\n  cap schema receipt.response",
-		Args:    cobra.ExactArgs(1),
+		Args:    operands(1, 1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
 			for _, op := range ops.Table() {
 				names = append(names, op.Name)
@@ -54,7 +54,7 @@ func (a *app) describeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "describe", Short: "List the operations that MCP, HTTP and JSON-RPC serve",
 		Example: "  cap describe --output json",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			return a.out.list(options, []string{"name", "roles", "description"}, rowsOf(ops.Table(), func(op *ops.Operation) []string {
 				return []string{op.Name, strings.Trim(fmt.Sprint(op.Roles), "[]"), op.Description}

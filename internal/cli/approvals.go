@@ -26,7 +26,7 @@ func (a *app) approveCommand() *cobra.Command {
 		Long: "Approve shows the call and signs an approval of exactly that: its actor, digest, input, grants and\n" +
 			"limits. The call must then be made again. On a terminal, it asks first.",
 		Example:           "  cap approve 4f2a9c\n  cap approve 4f2a9c --standing 8h",
-		Args:              cobra.ExactArgs(1),
+		Args:              operands(1, 1),
 		ValidArgsFunction: completeReceiptID,
 		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, args []string) error {
 			if standing > 0 && expires > 0 {
@@ -116,13 +116,13 @@ func (a *app) approvalsCommand() *cobra.Command {
 }
 
 func (a *app) listApprovalsCommand() *cobra.Command {
-	var options listing
+	options := listing{none: "there are none; `cap receipts list --state rejected` shows the calls that were refused"}
 	var all bool
 	command := &cobra.Command{
 		Use:     "list",
 		Short:   "List the active approvals, newest first",
 		Example: "  cap approvals list --all",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
 			approvals, err := b.Approvals(all)
 			if err != nil {
@@ -147,7 +147,7 @@ func (a *app) revokeCommand() *cobra.Command {
 		Short:   "End an approval, by the start of its id",
 		Long:    "Revoke exits 1 if the approval has already been spent. A run that has begun goes on.",
 		Example: "  cap approvals revoke 7c1e5b20d4a9",
-		Args:    cobra.ExactArgs(1),
+		Args:    operands(1, 1),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
 			approval, err := b.Revoke(args[0], "")
 			if err != nil {
@@ -166,7 +166,7 @@ func (a *app) refuseCommand() *cobra.Command {
 		Short:             "Say no to a call that asked for approval",
 		Long:              "Refuse signs a record, after which the receipt cannot be approved. Its actor may still ask again.",
 		Example:           `  cap approvals refuse 4f2a9c --note "use the staging host"`,
-		Args:              cobra.ExactArgs(1),
+		Args:              operands(1, 1),
 		ValidArgsFunction: completeReceiptID,
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
 			refusal, err := b.Refuse(broker.RefuseRequest{ReceiptID: args[0], Note: note})

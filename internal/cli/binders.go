@@ -74,7 +74,7 @@ func (a *app) addBinderCommand() *cobra.Command {
 		added, err := b.AddBinder(command.Context(), spec)
 		if err == nil {
 			a.out.show(added, func() {
-				a.out.line("%s: is bound by %s, pinned as %s", added.Scheme, added.ID, added.Digest)
+				a.out.line("%s:NAME is bound by %s, pinned as %s", added.Scheme, added.ID, added.Digest)
 				a.out.note("it is granted %s", cmp.Or(binderGrants(added), "nothing"))
 			})
 		}
@@ -109,7 +109,7 @@ func (a *app) listBindersCommand() *cobra.Command {
 		Use:     "list",
 		Short:   "List the built-in and the registered binders",
 		Example: "  cap binders list",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
 			all, err := b.Binders()
 			if err != nil {
@@ -129,7 +129,7 @@ func (a *app) removeBinderCommand() *cobra.Command {
 		Use:     "remove SCHEME|ID",
 		Short:   "End a binder's registration, from the next call on",
 		Example: "  cap binders remove npm",
-		Args:    cobra.ExactArgs(1),
+		Args:    operands(1, 1),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
 			removed, err := b.RemoveBinder(strings.TrimSuffix(args[0], ":"))
 			if err == nil {
@@ -146,7 +146,7 @@ func (a *app) newBinderCommand() *cobra.Command {
 		Use:     "new FOLDER",
 		Short:   "Write a small working binder, whose scheme is the folder's name",
 		Example: "  cap binders new hello\n  cap binders new cargo --language go",
-		Args:    cobra.ExactArgs(1),
+		Args:    operands(1, 1),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
 			project, err := b.NewBinder(args[0], language)
 			if err == nil {

@@ -16,7 +16,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:     "doctor",
 		Short:   "Try each sandbox on this machine, and say how to fix what fails",
 		Example: "  cap doctor\n  cap doctor --apparmor | sudo tee /etc/apparmor.d/cap",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, _ []string) error {
 			if appArmor {
 				profile, err := broker.AppArmorProfile()
@@ -59,7 +59,7 @@ func (a *app) targetsCommand() *cobra.Command {
 		Use:     "targets",
 		Short:   "List the backends, with the controls that a live probe confirmed",
 		Example: "  cap targets\n  cap targets --output json --fields name,features.network",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, _ []string) error {
 			return a.out.list(options, []string{"name", "runs", "state", "detail"}, func(yield func(row, error) bool) {
 				for _, target := range b.Targets(command.Context()) {
@@ -96,7 +96,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Print the version",
 		Example: "  cap version",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		Run: func(*cobra.Command, []string) {
 			build := broker.Version()
 			a.out.show(build, func() { a.out.line("cap %s %s %s", build.Version, build.Go, build.Platform) })

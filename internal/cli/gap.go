@@ -73,7 +73,7 @@ func schemaInto(schema *json.RawMessage) func(string) error {
 
 func (a *app) buildGapCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "build-gap FILE DIR", Short: "Start a Go-to-WASM project that closes a gap", Args: cobra.ExactArgs(2),
+		Use: "build-gap FILE DIR", Short: "Start a Go-to-WASM project that closes a gap", Args: operands(2, 2),
 		Example: "  cap build-gap missing.json ./missing-capability",
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
 			saved, err := readInput("@" + args[0])

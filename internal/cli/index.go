@@ -21,7 +21,7 @@ func (a *app) indexCommands() []*cobra.Command {
 	command.Long = `An ability is a contract that is tied to an artifact, and runs by its id. Its sources are,
 in order: the project, the user, the configured indexes and cap itself.
 
-The simplest is a folder, .cap/capabilities/NAME, with main.py and this capability.yaml:
+The simplest is a folder, .cap/capabilities/NAME, with this capability.yaml:
 
   name: text/shout
   version: 1.0.0
@@ -29,7 +29,12 @@ The simplest is a folder, .cap/capabilities/NAME, with main.py and this capabili
   inputs:
     - {name: text, type: string, required: true}
   returns: {type: string}
-  run: {module: main, function: run, requires: []}`
+  run: {module: main, function: run, requires: []}
+
+and this main.py:
+
+  def run(text):
+      return text.upper()`
 	return []*cobra.Command{command}
 }
 
@@ -58,7 +63,7 @@ func queryFlags(command *cobra.Command, query *broker.AbilityQuery) {
 func (a *app) indexListCommand() *cobra.Command {
 	var query broker.AbilityQuery
 	command := &cobra.Command{
-		Use: "list [PREFIX]", Short: "List the abilities, each with the source that wins", Args: cobra.MaximumNArgs(1),
+		Use: "list [PREFIX]", Short: "List the abilities, each with the source that wins", Args: operands(0, 1),
 		Example: "  cap index list text/",
 	}
 	a.listsAbilities(command, func(b *broker.Broker, args []string) ([]*broker.Ability, error) {
@@ -103,7 +108,7 @@ func abilityCells(ability *broker.Ability) []string {
 func (a *app) indexShowCommand() *cobra.Command {
 	var query broker.AbilityQuery
 	command := &cobra.Command{
-		Use: "show ID[@VERSION]", Short: "Show an ability's contract", Args: cobra.ExactArgs(1),
+		Use: "show ID[@VERSION]", Short: "Show an ability's contract", Args: operands(1, 1),
 		Example: "  cap index show text/slugify",
 		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, args []string) error {
 			query.ID = args[0]
@@ -121,7 +126,7 @@ func (a *app) indexShowCommand() *cobra.Command {
 func (a *app) indexAddCommand() *cobra.Command {
 	var addition broker.IndexAddition
 	command := &cobra.Command{
-		Use: "add LOCATOR|FOLDER|CONTRACT", Short: "Pin and index a package's functions, a folder or a contract", Args: cobra.ExactArgs(1),
+		Use: "add LOCATOR|FOLDER|CONTRACT", Short: "Pin and index a package's functions, a folder or a contract", Args: operands(1, 1),
 		Example: "  cap index add pypi:inflection\n  cap index add ./my-ability\n  cap index add ./x.wasm --contract contract.json",
 	}
 	a.listsAbilities(command, func(b *broker.Broker, args []string) ([]*broker.Ability, error) {
@@ -138,7 +143,7 @@ func (a *app) indexAddCommand() *cobra.Command {
 func (a *app) indexRemoveCommand() *cobra.Command {
 	var removal broker.IndexRemoval
 	command := &cobra.Command{
-		Use: "remove ID[@VERSION]", Short: "Take abilities out of your index", Args: cobra.ExactArgs(1),
+		Use: "remove ID[@VERSION]", Short: "Take abilities out of your index", Args: operands(1, 1),
 		Example: "  cap index remove 'inflection/*'",
 	}
 	a.listsAbilities(command, func(b *broker.Broker, args []string) ([]*broker.Ability, error) {

@@ -20,6 +20,8 @@ type listing struct {
 	sanitize string
 	// live, if set, has each row printed at once, as the next may be long in coming.
 	live widths
+	// none is said in place of a table with no rows.
+	none string
 }
 
 func (l *listing) register(command *cobra.Command) {
@@ -81,6 +83,7 @@ func (p *printer) list(l listing, heading []string, rows iter.Seq2[row, error]) 
 	if len(l.fields) > 0 {
 		heading = l.fields
 	}
+	absent := slices.Clone(l.fields)
 	heading = strings.Split(strings.ToUpper(strings.Join(heading, "\t")), "\t")
 	for row, err := range rows {
 		if err == nil {
@@ -89,6 +92,7 @@ func (p *printer) list(l listing, heading []string, rows iter.Seq2[row, error]) 
 		if err != nil {
 			return p.abandonList(count, err)
 		}
+		absent = slices.DeleteFunc(absent, func(field string) bool { return row.cells[slices.Index(l.fields, field)] != "null" })
 		// A row that stopped short would end its column, and the next rows would not line up.
 		if last := len(row.cells) - 1; last >= 0 && row.cells[last] == "" {
 			row.cells[last] = "-"
@@ -110,11 +114,16 @@ func (p *printer) list(l listing, heading []string, rows iter.Seq2[row, error]) 
 			}
 		}
 	}
-	if p.format == formatJSON && count == 0 {
-		fmt.Fprint(p.stdout, "[")
-	}
-	if p.format == formatJSON {
+	cells.end()
+	switch {
+	case p.format == formatJSON && count == 0:
+		fmt.Fprintln(p.stdout, "[]")
+	case p.format == formatJSON:
 		fmt.Fprintln(p.stdout, "]")
+	case p.format == formatText && count == 0 && l.none != "":
+		p.note("%s", l.none)
+	case p.format == formatText && count > 0 && len(absent) > 0:
+		p.note("no row has %s; --output json shows the fields that there are", strings.Join(absent, " or "))
 	}
 	return nil
 }

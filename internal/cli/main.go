@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
-	"github.com/capbroker/capbroker/internal/rank"
 )
 
 // app is one invocation.
@@ -41,11 +39,7 @@ func Main(args []string) int {
 	if err != nil && !a.decoded {
 		a.out.format = requestedFormat(args, a.out.format)
 		if fault.Is(err, fault.Internal) {
-			hint := "see `" + command.CommandPath() + " --help`"
-			if runsSomething(command) && errors.As(err, new(*pflag.NotExistError)) {
-				hint = "put the guest's own flags after --, or " + hint
-			}
-			err = fault.New(fault.Usage, "%w", err).WithHint("%s", hint)
+			err = usageFailure(command, err)
 		}
 	}
 	status := a.report(ctx, command, err)
@@ -95,8 +89,16 @@ func (a *app) rootCommand() *cobra.Command {
 		a.binderCommands(), a.conformanceCommands())...)
 	root.Example = `  cap run pypi:inflection --symbol camelize --input '["hello_world"]' --approve
   cap run oci:busybox:1.36 --approve -- echo hello
-  cap run wasm:./hello.wasm
+  cap need "slugify text" --input '{"text":"Hello World"}'
   cap receipts list`
+	version := root.Flags().Bool("version", false, "print the version")
+	root.RunE = func(command *cobra.Command, args []string) error {
+		if !*version {
+			return command.Help()
+		}
+		a.versionCommand().Run(command, args)
+		return nil
+	}
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddGroup(&cobra.Group{ID: "main", Title: "Commands:"}, &cobra.Group{ID: "presets", Title: "Short forms:"})
 	for _, command := range root.Commands() {
@@ -116,55 +118,6 @@ func (a *app) rootCommand() *cobra.Command {
 		return err
 	}
 	return root
-}
-
-// addCobraCommands adds help and completion, which come with no examples.
-func addCobraCommands(root *cobra.Command) {
-	root.InitDefaultHelpCmd()
-	root.InitDefaultCompletionCmd()
-	for _, command := range root.Commands() {
-		switch command.Name() {
-		case "help":
-			command.Example = "  cap help receipts list"
-		case "completion":
-			command.Example = "  source <(cap completion bash)"
-			for _, shell := range command.Commands() {
-				shell.Example = "  cap completion " + shell.Name() + " > cap." + shell.Name()
-			}
-		}
-	}
-}
-
-// group is a command that only holds others.
-func group(name, short string, children ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{
-		Use: name, Short: short,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-		Args: func(command *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
-			var names []string
-			for _, child := range command.Commands() {
-				names = append(names, child.Name())
-			}
-			return fmt.Errorf("there is no command %q%s", args[0], didYouMean(args[0], names))
-		},
-	}
-	for _, child := range children {
-		first, _, _ := strings.Cut(child.Example, "\n")
-		command.Example += first + "\n"
-	}
-	command.Example = strings.TrimSuffix(command.Example, "\n")
-	command.AddCommand(children...)
-	return command
-}
-
-func didYouMean(name string, known []string) string {
-	if nearest := rank.Nearest(name, known); len(nearest) > 0 {
-		return " (did you mean " + nearest[0] + "?)"
-	}
-	return ""
 }
 
 // action is a command's work.

@@ -76,7 +76,11 @@ func (a *app) renderIntent(ctx context.Context, result *broker.IntentResult) err
 		if len(result.Steps) > 1 {
 			name = fmt.Sprintf("step %d, %s", i+1, name)
 		}
-		if step.Receipt != nil {
+		switch {
+		case step.Receipt == nil:
+		case result.Error != nil && result.Error.Code != fault.Code(receipts.ExitStatus) && step.Receipt == result.Receipt:
+			a.out.note("%s: %s", name, step.State) // its receipt follows the error
+		default:
 			a.out.note("%s: %s, receipt %s", name, step.State, step.Receipt.ID)
 		}
 	}

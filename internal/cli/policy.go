@@ -19,7 +19,7 @@ func (a *app) policyCommand() *cobra.Command {
 
 func (a *app) printing(name, short, content string) *cobra.Command {
 	return &cobra.Command{
-		Use: name, Short: short, Example: "  cap policy " + name, Args: cobra.NoArgs,
+		Use: name, Short: short, Example: "  cap policy " + name, Args: operands(0, 0),
 		Run: func(*cobra.Command, []string) {
 			a.out.show(map[string]string{name: content}, func() { fmt.Fprint(a.out.stdout, content) })
 		},
@@ -38,7 +38,7 @@ func (a *app) checkPolicyCommand() *cobra.Command {
 		Use:     "check [FILE]",
 		Short:   "Validate a policy file, or the policy in force",
 		Example: "  cap policy check ./policy.cedar",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    operands(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return inForce(command, args)

@@ -59,7 +59,7 @@ func (a *app) reconcileCommand() *cobra.Command {
 		Short:             "Record how an unknown run really ended",
 		Long:              "Reconcile appends what you have established. The receipt stays as it is, and nothing is run again.",
 		Example:           `  cap receipts reconcile 4f2a9c --state completed --note "the upload is in the bucket"`,
-		Args:              cobra.ExactArgs(1),
+		Args:              operands(1, 1),
 		ValidArgsFunction: completeReceiptID,
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
 			if outcome == "" {

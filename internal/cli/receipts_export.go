@@ -44,7 +44,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Example: "  cap receipts export --out audit.bundle\n" +
 			"  cap receipts export --since 7d --state rejected --out refused.csv\n" +
 			"  cap receipts export 4f2a9c --out receipt.intoto.json",
-		Args:              cobra.MaximumNArgs(1),
+		Args:              operands(0, 1),
 		ValidArgsFunction: completeReceiptID,
 		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, args []string) error {
 			if err := e.settle(args); err != nil {

@@ -15,7 +15,7 @@ func (a *app) checkpointCommand() *cobra.Command {
 		Long: "A checkpoint that is kept out of this machine's reach lets `cap receipts verify --checkpoint`\n" +
 			"expose a log that was later truncated or rewritten. One file can hold many.",
 		Example: "  cap receipts checkpoint >> /mnt/audit/checkpoints",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
 			checkpoint, err := b.Checkpoint()
 			if err == nil {
@@ -32,7 +32,7 @@ func (a *app) keyCommand() *cobra.Command {
 		Use:     "key",
 		Short:   "Print the log's public key",
 		Example: "  cap receipts key > broker.pub\n  cap receipts key --pem > cosign.pub",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
 			keys, err := b.PublicKeys()
 			if err != nil {
@@ -69,7 +69,7 @@ func (a *app) rotateKeyCommand() *cobra.Command {
 		Long: "The old key signs one last record, which names the new one, and its secret is deleted. Every\n" +
 			"receipt still verifies with either public key. Running servers follow without a restart.",
 		Example: "  cap receipts rotate-key",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
 			rotation, err := b.RotateKey()
 			if err == nil {

@@ -27,7 +27,7 @@ func (a *app) listReceiptsCommand() *cobra.Command {
   cap receipts list --package urllib3==2.2.1
   cap receipts list --host '*.example.com' --limit 0 --output ndjson --fields id,actor,observed.hosts
   cap receipts list --follow --state rejected`,
-		Args: cobra.NoArgs,
+		Args: operands(0, 0),
 	}
 	filterFlags(command, &filter)
 	follow := command.Flags().BoolP("follow", "f", false, "list oldest first, and go on as receipts are added")
@@ -57,6 +57,7 @@ func (a *app) listNewest(command *cobra.Command, options listing, heading []stri
 	if !command.Flags().Changed("limit") {
 		most++
 	}
+	options.none = "nothing in the log matches"
 	err := a.out.list(options, heading, func(yield func(row, error) bool) {
 		for row, err := range rows(most) {
 			if found++; limit > 0 && found > limit && err == nil || !yield(row, err) {
@@ -64,12 +65,8 @@ func (a *app) listNewest(command *cobra.Command, options listing, heading []stri
 			}
 		}
 	})
-	switch {
-	case err != nil:
-	case limit > 0 && found > limit:
+	if err == nil && limit > 0 && found > limit {
 		a.out.note("these are the newest %d, and there are more; --limit 0 lists all", limit)
-	case found == 0 && a.out.format == formatText:
-		a.out.note("nothing in the log matches")
 	}
 	return err
 }

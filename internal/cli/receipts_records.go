@@ -29,7 +29,7 @@ func (a *app) recordsCommand() *cobra.Command {
 		Short:   "List the log's approvals, revocations, tokens, policies and other records",
 		Long:    "Records lists all that is not a receipt, newest first. `cap receipts show` takes their ids too.",
 		Example: "  cap receipts records --since 30d\n  cap receipts records --kind approval,revocation --actor alice",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 	}
 	kinds, flags := ledger.FactKinds(), command.Flags()
 	flags.Var(callflags.Value(func(value string) error {
@@ -111,7 +111,7 @@ func (a *app) recordedPolicyCommand() *cobra.Command {
 		Short:             "Print the policy that decided a call, as it was then",
 		Long:              "Into a file or a pipe, policy writes the exact bytes that the digest is of.",
 		Example:           "  cap receipts policy 4f2a9c\n  cap receipts policy sha256:9b1c07e2d5aa | diff - policy.cedar",
-		Args:              cobra.ExactArgs(1),
+		Args:              operands(1, 1),
 		ValidArgsFunction: completeReceiptID,
 		RunE: a.withAudit(func(command *cobra.Command, audit *broker.Audit, args []string) error {
 			policy, err := audit.Policy(command.Context(), args[0])

@@ -22,7 +22,7 @@ func (a *app) showReceiptCommand() *cobra.Command {
 		Use:               "show ID",
 		Short:             "Show one receipt or other record, by the start of its id",
 		Example:           "  cap receipts show 4f2a9c\n  cap receipts show approval-7c1e5b20d4a9",
-		Args:              cobra.ExactArgs(1),
+		Args:              operands(1, 1),
 		ValidArgsFunction: completeReceiptID,
 		RunE: a.withAudit(func(_ *cobra.Command, audit *broker.Audit, args []string) error {
 			if strings.Contains(args[0], "-") {

@@ -20,7 +20,7 @@ func (a *app) summaryCommand() *cobra.Command {
 		Short:   "Count the receipts that match, by state, reason, actor, locator and time",
 		Long:    "Summary takes the filters of list. As text it names the ten largest of each kind, and as JSON all.",
 		Example: "  cap receipts summary --since 7d\n  cap receipts summary --state rejected --output json",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withAudit(func(command *cobra.Command, audit *broker.Audit, _ []string) error {
 			summary, err := audit.Summary(command.Context(), filter, time.Now())
 			if err == nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -46,7 +47,11 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		call.Planned = a.progress.finish
 		result, _ := b.Run(command.Context(), call)
-		return a.renderRun(command.Context(), result)
+		status := a.renderRun(command.Context(), result)
+		if result.Error != nil && result.Error.Code == fault.ApprovalRequired && slices.Contains(call.Args, "--approve") {
+			a.out.note("--approve stands after --, where it is the guest's; put it before")
+		}
+		return status
 	})
 	return command
 }

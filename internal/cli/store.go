@@ -17,7 +17,7 @@ func (a *app) listStoreCommand() *cobra.Command {
 		Use:     "list",
 		Short:   "List the store, most recently used first",
 		Example: "  cap store list",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
 			stored, err := b.ListStore()
 			if err != nil {
@@ -47,7 +47,7 @@ func (a *app) verifyStoreCommand() *cobra.Command {
 		Use:     "verify",
 		Short:   "Rehash the store, and take what is damaged out of use",
 		Example: "  cap store verify",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, _ []string) error {
 			found, err := b.VerifyStore(command.Context())
 			if err != nil {
@@ -74,7 +74,7 @@ func (a *app) collectStoreCommand() *cobra.Command {
 		Short:   "Remove the least recently used content until the rest fits a budget",
 		Long:    "Gc is safe beside running jobs, and never touches receipts.",
 		Example: "  cap store gc --budget 2GiB",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, _ []string) error {
 			collected, err := b.CollectStore(command.Context(), budget)
 			if err == nil {

@@ -23,7 +23,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 		Use:     "create NAME --role ROLE",
 		Short:   "Make a token for the actor NAME, and print it this once",
 		Example: "  cap tokens create bot --role agent",
-		Args:    cobra.ExactArgs(1),
+		Args:    operands(1, 1),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
 			keeper, err := b.Tokens()
 			if err != nil {
@@ -45,13 +45,13 @@ func (a *app) createTokenCommand() *cobra.Command {
 }
 
 func (a *app) listTokensCommand() *cobra.Command {
-	var options listing
+	options := listing{none: "there are none; `cap tokens create` makes one"}
 	var all bool
 	command := &cobra.Command{
 		Use:     "list",
 		Short:   "List the active tokens",
 		Example: "  cap tokens list --all",
-		Args:    cobra.NoArgs,
+		Args:    operands(0, 0),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
 			keeper, err := b.Tokens()
 			if err != nil {
@@ -74,7 +74,7 @@ func (a *app) revokeTokensCommand() *cobra.Command {
 		Use:     "revoke ID|NAME",
 		Short:   "End a token, or all of a name's, from the next request on",
 		Example: "  cap tokens revoke bot",
-		Args:    cobra.ExactArgs(1),
+		Args:    operands(1, 1),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
 			revoked, err := b.RevokeTokens(args[0])
 			if err != nil {

@@ -103,9 +103,9 @@ func workflowInputs(given string) (map[string]string, error) {
 }
 
 func (a *app) listWorkflowsCommand() *cobra.Command {
-	var options listing
+	options := listing{none: "there are none; put one in .cap/workflows, as `cap capability authoring-context` describes"}
 	command := &cobra.Command{
-		Use: "list", Short: "List the workflows that can be run by name", Example: "  cap capability list", Args: cobra.NoArgs,
+		Use: "list", Short: "List the workflows that can be run by name", Example: "  cap capability list", Args: operands(0, 0),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
 			return a.out.list(options, []string{"name", "source", "problems", "description"}, rowsOf(workflow.New(b).List(), func(e workflow.Entry) []string {
 				return []string{e.Name, string(e.Source), plain(e.Problems), text.Shorten(e.Description, 80)}
@@ -117,10 +117,10 @@ func (a *app) listWorkflowsCommand() *cobra.Command {
 }
 
 func (a *app) workflowRunsCommand() *cobra.Command {
-	var options listing
+	options := listing{none: "no workflow has run"}
 	var limit uint
 	command := &cobra.Command{
-		Use: "runs", Short: "List the runs of workflows in the signed log, newest first", Example: "  cap capability runs", Args: cobra.NoArgs,
+		Use: "runs", Short: "List the runs of workflows in the signed log, newest first", Example: "  cap capability runs", Args: operands(0, 0),
 		RunE: a.withAudit(func(_ *cobra.Command, audit *broker.Audit, _ []string) error {
 			runs, err := audit.Workflows(int(min(limit, 1<<62)))
 			if err != nil {
@@ -139,7 +139,7 @@ func (a *app) workflowRunsCommand() *cobra.Command {
 func (a *app) authoringContextCommand() *cobra.Command {
 	var actor string
 	command := &cobra.Command{
-		Use: "authoring-context", Short: "Describe the format, and what policy allows here", Args: cobra.NoArgs,
+		Use: "authoring-context", Short: "Describe the format, and what policy allows here", Args: operands(0, 0),
 		Example: "  cap capability authoring-context --output json",
 		RunE: a.withBroker(func(command *cobra.Command, b *broker.Broker, _ []string) error {
 			context, err := workflow.New(b).AuthoringContext(command.Context(), actor)
@@ -239,7 +239,7 @@ func (a *app) executeCommand() *cobra.Command {
 func (a *app) applyCommand() *cobra.Command {
 	var reviewed string
 	command := &cobra.Command{
-		Use: "apply PLAN", Short: "Run exactly a compiled plan", Args: cobra.ExactArgs(1),
+		Use: "apply PLAN", Short: "Run exactly a compiled plan", Args: operands(1, 1),
 		Example: "  cap capability apply release.plan.json --approve",
 	}
 	command.Flags().StringVar(&reviewed, "digest", "", "refuse any plan but the one with this `DIGEST`")

@@ -92,7 +92,7 @@ func (scripts) Bind(ctx context.Context, req binder.Request, host binder.Host) (
 func fetch(name string) ([]byte, error) {
 	script, err := os.ReadFile("/scripts/" + name + ".sh")
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.New(fault.NotFound, "there is no script %s.sh", name).WithHint("the binder needs --mount FOLDER:/scripts")
+		return nil, fault.New(fault.NotFound, "there is no script %s.sh", name).WithHint("put it in the folder that the binder has as --mount FOLDER:/scripts")
 	}
 	return script, err
 }

@@ -23,7 +23,7 @@ def fetch(name: str) -> bytes:
     try:
         return Path(f"/scripts/{name}.sh").read_bytes()
     except FileNotFoundError:
-        hint = "the binder needs --mount FOLDER:/scripts"
+        hint = "put it in the folder that the binder has as --mount FOLDER:/scripts"
         raise BindError("not_found", f"there is no script {name}.sh", hint) from None
 
 
