@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -19,6 +20,7 @@ import (
 
 const (
 	smallLog, largeLog = 1000, 1_000_000
+	unindexedLog       = 50_000
 	// rareRuns is how many of a log's receipts, evenly spread, have rarePackage.
 	rareRuns    = 20
 	rarePackage = "left-pad"
@@ -34,6 +36,15 @@ func queryCases() []benchCase {
 	return []benchCase{
 		list("log-query-rare", "`cap receipts list --package` of 20 runs spread over the log", "--package", rarePackage),
 		list("log-query-common", "`cap receipts list --state --since`, first 20", "--state", "rejected", "--since", "7d"),
+		{
+			name: "log-index", what: "The first query of 50,000 receipts, which makes their index", peer: "`sha256sum` of their database", turns: 5,
+			want: fmt.Sprint(rareRuns), sides: func(s *stage) (side, side) {
+				book := filepath.Join(s.homeWithReceipts(unindexedLog), "log")
+				first := s.capList(unindexedLog, []string{"--package", rarePackage, "--limit", "0"})
+				first.before = func() error { return os.RemoveAll(filepath.Join(book, "index")) }
+				return first, s.command("sha256sum", filepath.Join(book, "ledger.db")).containing("ledger.db")
+			},
+		},
 		{
 			name: "log-run", what: "Warm `cap run` of busybox `echo`, at 1,000,000 receipts", peer: peer, target: 1.5, turns: 200, want: greeting,
 			sides: func(s *stage) (side, side) { return s.echoBeside(largeLog), s.echoBeside(smallLog) },
