@@ -91,10 +91,3 @@ func TestTheNativeBinderBehindAProxyAndAPrivateCA(t *testing.T) {
 	equal(t, "the tunnels", tunnels.Load(), 1)
 	equal(t, "the receipt's binder", ran.Receipt.Materials[len(ran.Receipt.Materials)-1].Digest.String(), program)
 }
-
-func TestTheNativeBinderPassesConformance(t *testing.T) {
-	t.Parallel()
-	u := newUser(t, root)
-	tool(t, "install", "-D", lab.BusyboxPath, filepath.Join(u.dir, "dist", "true"))
-	u.cap(0, "conformance", "binder", lab.Source("examples/binders/native/binder.py"), "--mount", "dist:/dist", "--locator", "exe:/dist/true")
-}

@@ -2,6 +2,7 @@
 """Binds exe:URL and exe:PATH: one static Linux program, run with nothing beside it."""
 
 import hashlib
+import http.client
 import io
 import json
 import os
@@ -47,6 +48,9 @@ def read(url: urllib.parse.SplitResult, name: str, offline: bool) -> bytes:
     try:
         with urllib.request.urlopen(url.geturl()) if url.scheme else open(url.path, "rb") as source:
             program: bytes = source.read(MOST_BYTES + 1)
+            # A read of a given size takes a connection that broke for the end.
+            if len(program) <= MOST_BYTES and getattr(source, "length", None):
+                raise BindError("unavailable", f"the download of {name} broke off")
     except urllib.error.HTTPError as error:
         codes = {401: "unauthorized", 403: "unauthorized", 404: "not_found"}
         raise BindError(codes.get(error.code, "unavailable"), f"{name}: {error}") from error
@@ -55,6 +59,8 @@ def read(url: urllib.parse.SplitResult, name: str, offline: bool) -> bytes:
         raise BindError("not_found", f"there is no file {url.path}", hint) from error
     except OSError as error:
         raise BindError("unavailable", f"cannot read {name}: {error}") from error
+    except (http.client.HTTPException, ValueError) as error:
+        raise BindError("unavailable", f"cannot read {name}: {type(error).__name__}") from error
     if len(program) > MOST_BYTES:
         raise BindError("too_large", f"{name} is over {MOST_BYTES >> 20} MiB")
     return program
@@ -90,7 +96,10 @@ def bind(request: Json) -> Json:
     place, at, pinned = place.partition("@sha256:")
     pins = [pin["digest"] for pin in request.get("pins", []) if pin["role"] == "artifact"]
     digest = "sha256:" + pinned if at else next(iter(pins), "")
-    url = urllib.parse.urlsplit(place)
+    try:
+        url = urllib.parse.urlsplit(place)
+    except ValueError as error:
+        raise BindError("usage", "the locator's URL is malformed") from error
     name = url.path.rpartition("/")[2]
     if url.scheme not in ("", "http", "https") or not name or url.username or "\0" in place:
         raise BindError("usage", "the locator names no file", "write exe:https://HOST/NAME")
