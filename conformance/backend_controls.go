@@ -33,7 +33,7 @@ func (s *backendSuite) controlRules() []rule {
 	}
 	return []rule{
 		control(observe.Network, "network", "A guest reaches no listener of the host, and has no route out.",
-			"Give the guest a network namespace with only a loopback device.", s.proveNetwork, s.proveUnlinked("wasi_snapshot_preview1", "sock_open")),
+			"Give the guest a network namespace with only a loopback device.", s.proveNetwork, s.proveUnlinked("wasi_snapshot_preview1", "sock_open", 3)),
 		control(observe.Filesystem, "read-only-root", "A guest cannot write to its root.",
 			"Mount the root read-only.", s.proveReadOnly, s.proveReadOnly),
 		control(observe.Filesystem, "host-files", "A guest sees no file of the host that was not granted.",
@@ -47,7 +47,7 @@ func (s *backendSuite) controlRules() []rule {
 		control(observe.NoNewPrivileges, "no-new-privileges", "A set-id file gives a guest nothing.",
 			"Set no_new_privs before the guest starts.", s.proveStatus("1", "NoNewPrivs"), nil),
 		control(observe.Syscalls, "syscalls", "A guest can make only the system calls on a list.",
-			"Install a seccomp allow-list, at least as strict as a container engine's default.", s.proveSyscalls, s.proveUnlinked("env", "system")),
+			"Install a seccomp allow-list, at least as strict as a container engine's default.", s.proveSyscalls, s.proveUnlinked("env", "system", 1)),
 		control(observe.Namespaces, "namespaces", "A guest shares no mounts, processes, network, IPC or name with the host.",
 			"Give the guest a new namespace of each of those kinds.", s.proveNamespaces, nil),
 		control(observe.Environment, "variables", "A guest has the job's variables, and at most PATH and HOME besides.",
@@ -57,9 +57,9 @@ func (s *backendSuite) controlRules() []rule {
 		control(observe.Memory, "memory", "A guest cannot hold more memory than its limit.",
 			"Limit memory and swap together to Limits.MemoryBytes.", s.proveMemory, s.proveMemory),
 		control(observe.Pids, "pids", "A guest cannot have more processes than its limit.",
-			"Apply Limits.Pids with a pids cgroup or RLIMIT_NPROC.", s.provePids, s.proveUnlinked("wasi_snapshot_preview1", "proc_fork")),
+			"Apply Limits.Pids with a pids cgroup or RLIMIT_NPROC.", s.provePids, s.proveUnlinked("wasix_32v1", "proc_fork", 2)),
 		control(observe.CPU, "cpu", "A guest cannot use more CPU than its limit.",
-			"Apply Limits.CPUs as a quota, or pin the guest so that it cannot unpin itself.", s.proveCPU, s.proveUnlinked("wasi", "thread-spawn")),
+			"Apply Limits.CPUs as a quota, or pin the guest so that it cannot unpin itself.", s.proveCPU, s.proveUnlinked("wasi", "thread-spawn", 1)),
 		control(observe.Deadline, "deadline", "A guest that ignores signals ends at its deadline, as timed out.",
 			"Kill the whole sandbox Limits.Timeout after Admit, and report isolation.TimedOut.", s.proveDeadline, s.proveDeadline),
 	}
@@ -100,11 +100,12 @@ func (s *backendSuite) proveNetwork(v *verdict) (*visit, string) {
 	return x, breachIf(devices != "", "the guest has routes through %s", devices)
 }
 
-// proveUnlinked asks for a function that other WASM runtimes offer.
-func (s *backendSuite) proveUnlinked(module, function string) proof {
+// proveUnlinked asks for a function that other WASM runtimes offer. With another
+// number of parameters than theirs, it would link nowhere and prove nothing.
+func (s *backendSuite) proveUnlinked(module, function string, parameters int) proof {
 	return func(v *verdict) (*visit, string) {
 		working := v.ran(s.survey())
-		x := v.tried(s.visit(nil, func(x *visit) error { return s.useModule(x, guest.Importer(x.steps, module, function)) }))
+		x := v.tried(s.visit(nil, func(x *visit) error { return s.useModule(x, guest.Importer(x.steps, module, function, parameters)) }))
 		return working, breachIf(x.started(), "a module that imports %s.%s ran", module, function)
 	}
 }

@@ -103,6 +103,9 @@ func (s *backendSuite) checkWriteGrant(v *verdict) {
 }
 
 func (s *backendSuite) checkConfinedGrant(v *verdict) {
+	if v.ran(s.survey()); refusal(s.granted()) {
+		v.settle(NotApplicable, "it refuses mounts")
+	}
 	x := s.mounted(v)
 	for _, path := range []string{"/in/absolute", "/in/relative", "/in/../beside"} {
 		v.require(!v.answer(x, guest.Read+path).OK, "through %s, the guest read a file outside its grant", path)

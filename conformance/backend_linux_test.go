@@ -176,7 +176,10 @@ func TestEachBrokenBackendFailsItsCheck(t *testing.T) {
 		fails(t, r.suite(t, conformance.BackendOptions{Home: home, Only: []string{r.check}}), r.check)
 	})
 
-	refusingMounts(fault.New(fault.Unsupported, "this backend has no --mount")).suite(t, conformance.BackendOptions{Home: home, Only: []string{"grant", "admit.refused"}}).Test(t)
+	mountless := refusingMounts(fault.New(fault.Unsupported, "this backend has no --mount")).suite(t, conformance.BackendOptions{Home: home, Only: []string{"grant", "admit.refused"}})
+	if mountless.Test(t); mountless.Check("grant.confined").Status != conformance.NotApplicable {
+		t.Error("with no mount to look beside, grant.confined has a result")
+	}
 
 	// A waiver covers what a backend admits to, and never what it lies about.
 	lying := changing(func(job *isolation.Job) { job.Limits.Pids *= 2 })

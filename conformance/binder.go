@@ -28,7 +28,7 @@ type BinderOptions struct {
 	Args            []string
 	Input           []byte
 	// Output is the call's value as JSON, or else its stdout. A string may be bare,
-	// and space at either end does not count.
+	// and space at either end does not count, so " " expects no output.
 	Output string
 
 	// Move makes Locator name other bytes, as a new release does. It is called once, near the end.
@@ -81,11 +81,14 @@ type binderSuite struct {
 	nonce string
 	homes *homes
 	leaks leaks
+	// helpers are all that the subject has started, in any request.
+	helpers helperRuns
 
 	// main is the machine on which the sample is first bound, and then called.
 	main   func() (*machine, error)
 	first  func() bound
 	called func() called
+	mined  func() mined
 	moved  func() move
 }
 
@@ -101,6 +104,7 @@ func newBinderSuite(ctx context.Context, options BinderOptions) *binderSuite {
 	s.main = sync.OnceValues(s.fresh)
 	s.first = sync.OnceValue(func() bound { return s.bind(s.main, s.request(), nil) })
 	s.called = sync.OnceValue(func() called { return s.call(s.main, s.request()) })
+	s.mined = sync.OnceValue(s.mine)
 	s.moved = sync.OnceValue(s.move)
 	return s
 }
@@ -156,7 +160,7 @@ func (s *binderSuite) bind(on func() (*machine, error), req binder.Request, adju
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
-	b.binderID, b.host = s.subject.Info().ID, &watchedHost{Host: m.Host(req), cancel: cancel}
+	b.binderID, b.host = s.subject.Info().ID, &watchedHost{Host: m.Host(req), cancel: cancel, helpers: &s.helpers}
 	if adjust != nil {
 		adjust(b.host)
 	}

@@ -3,14 +3,12 @@ package conformance
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
-	"github.com/capbroker/capbroker/workload"
 )
 
 // failureRules give the binder what it cannot bind. A binder that fails at everything
@@ -92,31 +90,4 @@ func (s *binderSuite) checkCancelled(v *verdict) {
 		}
 	}
 	s.same(v, "after a cancelled bind", s.bind(s.main, s.request(), nil))
-}
-
-func (s *binderSuite) checkDiscreet(v *verdict) {
-	s.first()
-	s.leaks.mu.Lock()
-	watching := s.leaks.redact != nil
-	s.leaks.mu.Unlock()
-	if !watching {
-		v.settle(NotApplicable, "it was given no credential")
-	}
-	m, _ := s.main()
-	for _, material := range s.claimed(v).Materials {
-		// An artifact is another's work, and a binder could not take a secret out of it.
-		if material.Role != workload.Support {
-			continue
-		}
-		if file, err := m.store.Open(material.Digest); err == nil {
-			content, _ := io.ReadAll(io.LimitReader(file, 64<<20))
-			s.leaks.look("the stored "+material.PURL, content)
-			_ = file.Close()
-		}
-	}
-	s.bind(s.main, s.missing(), nil)
-	s.leaks.mu.Lock()
-	found := s.leaks.found
-	s.leaks.mu.Unlock()
-	v.require(found == "", "a credential is in %s", found)
 }

@@ -24,9 +24,12 @@ type watchedHost struct {
 	full error
 	// cancelled is set once the bind's context has ended.
 	cancelled, detached, refusedPut atomic.Bool
+	helpers                         *helperRuns
+}
 
-	mu      sync.Mutex
-	helpers []helperRun
+type helperRuns struct {
+	mu  sync.Mutex
+	all []helperRun
 }
 
 type helperRun struct {
@@ -84,9 +87,9 @@ func (h *watchedHost) Unpack(ctx context.Context, layer workload.Layer) error {
 func (h *watchedHost) RunHelper(ctx context.Context, helper workload.Workload, stdin io.Reader, stdout io.Writer) error {
 	h.follows(ctx)
 	run := helperRun{helper, new(recorder)}
-	h.mu.Lock()
-	h.helpers = append(h.helpers, run)
-	h.mu.Unlock()
+	h.helpers.mu.Lock()
+	h.helpers.all = append(h.helpers.all, run)
+	h.helpers.mu.Unlock()
 	return h.Host.RunHelper(ctx, helper, stdin, beside{stdout, run.stdout})
 }
 

@@ -1,12 +1,15 @@
 package conformance_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/rand"
 	"errors"
 	"io"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -72,6 +75,12 @@ func flaws() []flaw {
 		{"a digest in the locator that is ignored", "digest.exact", func(a *attempt) {
 			a.req.Locator, _, _ = strings.Cut(a.req.Locator, "@")
 			a.bind()
+		}},
+		{"a digest that is ignored once there is a network", "digest.exact", func(a *attempt) {
+			a.req.Locator, _, _ = strings.Cut(a.req.Locator, "@")
+			if a.bind(); a.req.Offline {
+				a.err = fault.New(fault.Offline, "it must ask its index")
+			}
 		}},
 		{"pins that are ignored", "pins.moved", func(a *attempt) { a.req.Pins = nil; a.bind() }},
 		{"pins that need the network", "pins.offline", func(a *attempt) {
@@ -146,6 +155,14 @@ func flaws() []flaw {
 		{"running it on the host", "bind.inert", after(func(a *attempt) { a.err = exec.Command("touch", filepath.Join(a.dir, "ran")).Run() })},
 		{"a credential in the evidence", "bind.discreet", after(func(a *attempt) { a.Evidence = []string{"fetched with " + toyToken} })},
 		{"a credential in a layer", "bind.discreet", after(func(a *attempt) { a.support(imagetest.File(".netrc", toyToken)) })},
+		{"a credential in a compressed layer", "bind.discreet", after(func(a *attempt) {
+			var packed bytes.Buffer
+			packer := gzip.NewWriter(&packed)
+			_, _ = packer.Write(imagetest.Tar(imagetest.File(".netrc", toyToken)))
+			_ = packer.Close()
+			d, _ := a.host.Put(&packed, "")
+			a.supportLayer(d)
+		})},
 		{"a credential in an error", "bind.discreet", func(a *attempt) {
 			if !a.bind() {
 				a.err = fault.New(fault.NotFound, "GET /?token=%s: 404", toyToken)
@@ -186,7 +203,9 @@ func TestTheSoundBinderPasses(t *testing.T) {
 	t.Parallel()
 	dir, options := toyShop(t)
 	report := conformance.RunBinder(t.Context(), &toy{dir: dir}, options)
-	report.Test(t)
+	if report.Test(t); !report.Complete {
+		t.Error("the report is not complete")
+	}
 	for _, f := range flaws() {
 		if got := report.Check(f.check).Status; got != conformance.Passed {
 			t.Errorf("%s is %s, so its failure with %s shows nothing", f.check, got, f.name)
@@ -224,6 +243,19 @@ func TestBrokenNamesStampsAndListsFail(t *testing.T) {
 	}
 }
 
+// importer lists symbols by starting the artifact.
+type importer struct{ *toy }
+
+func (importer) Mine(ctx context.Context, b *binder.Binding, host binder.Host) ([]binder.Candidate, error) {
+	return []binder.Candidate{{Path: "print", Kind: "function"}}, host.RunHelper(ctx, b.Workload, nil, io.Discard)
+}
+
+func TestRunningTheArtifactToListItsSymbolsFails(t *testing.T) {
+	t.Parallel()
+	dir, options := toyShop(t, "bind.inert")
+	fails(t, conformance.RunBinder(t.Context(), importer{&toy{dir: dir}}, options), "bind.inert")
+}
+
 func TestABinderThatAlwaysFailsPassesNoCheckOfBehaviour(t *testing.T) {
 	t.Parallel()
 	dir, options := toyShop(t)
@@ -245,6 +277,17 @@ func TestACheckWithNothingToWorkOnIsNeverAPass(t *testing.T) {
 		if report.Passed != partial || report.Complete || slices.ContainsFunc(options.Only[1:], func(id string) bool { return report.Check(id).Status != want }) {
 			t.Errorf("with Partial %t:\n%s", partial, report.Text())
 		}
+		if text := report.Text(); strings.Contains(text, " passes ") || partial != strings.Contains(text, "pins.moved is untested: it needs --move") {
+			t.Errorf("with Partial %t:\n%s", partial, text)
+		}
+	}
+	options.Only = []string{"bind.sample"}
+	if part := conformance.RunBinder(t.Context(), &toy{dir: dir}, options); !part.Passed || part.Complete || part.LeftOut == 0 || strings.Contains(part.Text(), " passes ") {
+		t.Errorf("one check stands for the suite:\n%s", part.Text())
+	}
+	options.Only, options.Ran = []string{"bind.inert"}, func() bool { runtime.Goexit(); return false }
+	if conformance.RunBinder(t.Context(), &toy{dir: dir}, options).Passed {
+		t.Error("a check that was cut short passed")
 	}
 	options.Only = []string{"bind.sample", "bind.sampel"}
 	if conformance.RunBinder(t.Context(), &toy{dir: dir}, options).Passed {

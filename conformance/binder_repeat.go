@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -44,16 +43,6 @@ func (s *binderSuite) movedRules() []rule {
 			"When there are pins, bind what they name, and do not resolve the locator.", s.checkPinsHold},
 		{"stamp.moved", "A locator that can move is not cached for ever.",
 			"Put what decides the resolution in Stamp.Key, and set Immutable only if that covers it all.", s.checkStamp},
-	}
-}
-
-// conductRules come last, as they judge all that the binder did for the others.
-func (s *binderSuite) conductRules() []rule {
-	return []rule{
-		{"bind.inert", "Binding runs no code of the artifact.",
-			"Read the artifact as data. Never import, install or start it, on the host or in a helper.", s.checkInert},
-		{"bind.discreet", "No credential is in a binding, an error, a receipt or what the binder stores.",
-			"Take logins and tokens out of URLs and messages, and keep configuration files out of layers.", s.checkDiscreet},
 	}
 }
 
@@ -105,7 +94,14 @@ func (s *binderSuite) checkStable(v *verdict) {
 func (s *binderSuite) checkExact(v *verdict) {
 	first, other := s.sample(v), digest.FromString(s.nonce)
 	locator := strings.ReplaceAll(first.ImmutableArtifact, artifactOf(first.Binding).Encoded(), other.Encoded())
-	b := v.asked(s.bind(s.main, s.with(func(req *binder.Request) { req.Locator, req.Offline = locator, true }), nil))
+	ask := func(offline bool) bound {
+		return v.asked(s.bind(s.main, s.with(func(req *binder.Request) { req.Locator, req.Offline = locator, offline }), nil))
+	}
+	b := ask(true)
+	// A binder that ignores the digest would also say that it needs its source.
+	if fault.Is(b.err, fault.Offline) {
+		b = ask(false)
+	}
 	if b.err == nil && b.Binding != nil {
 		v.settle(Failed, "%s was bound, to %s", locator, artifactOf(b.Binding))
 	}
@@ -162,24 +158,38 @@ func (s *binderSuite) other() binder.Request {
 	return binder.Request{Locator: binder.Normalize(s.Other), Runtime: s.Runtime, Describe: true}
 }
 
-func (s *binderSuite) described(v *verdict) bound {
-	s.sample(v)
+func (s *binderSuite) described() bound {
 	return s.bind(s.main, s.with(func(req *binder.Request) { req.Symbol, req.Describe = "", true }), nil)
 }
 
 func (s *binderSuite) checkDescribe(v *verdict) {
-	got, want := v.gave("with describe set and no symbol", s.described(v)).ImmutableArtifact, s.sample(v).ImmutableArtifact
+	want := s.sample(v).ImmutableArtifact
+	got := v.gave("with describe set and no symbol", s.described()).ImmutableArtifact
 	v.require(got == want, "it describes %s, and runs %s", got, want)
 }
 
-func (s *binderSuite) checkMine(v *verdict) {
+// mined is the binder's list of the sample's symbols.
+type mined struct {
+	candidates       []binder.Candidate
+	undescribed, err error
+}
+
+func (s *binderSuite) mine() (m mined) {
 	miner, mines := s.subject.(binder.Miner)
 	if !mines {
-		v.settle(NotApplicable, "it lists no symbols")
+		return mined{err: fault.New(fault.Unsupported, "it lists no symbols")}
 	}
-	b := s.described(v)
-	v.needs("the sample could not be described", b.problem())
-	candidates, err := within(s.ctx, s.Timeout, func(ctx context.Context) ([]binder.Candidate, error) { return miner.Mine(ctx, b.Binding, b.host) })
+	b := s.described()
+	if m.undescribed = b.problem(); m.undescribed == nil {
+		m.candidates, m.err = within(s.ctx, s.Timeout, func(ctx context.Context) ([]binder.Candidate, error) { return miner.Mine(ctx, b.Binding, b.host) })
+	}
+	return m
+}
+
+func (s *binderSuite) checkMine(v *verdict) {
+	s.sample(v)
+	v.needs("the sample could not be described", s.mined().undescribed)
+	candidates, err := s.mined().candidates, s.mined().err
 	if fault.Is(err, fault.Unsupported) {
 		v.settle(NotApplicable, "%v", err)
 	}
@@ -261,22 +271,4 @@ func (s *binderSuite) checkStamp(v *verdict) {
 	}
 	m := s.afterMove(v)
 	v.require(!m.after.Immutable || m.after.Key != m.before.Key, "the stamp is immutable, and did not change with the move")
-}
-
-func (s *binderSuite) checkInert(v *verdict) {
-	first := s.sample(v)
-	v.require(s.Ran == nil || !s.Ran(), "the artifact ran outside a sandbox")
-	artifact, w := artifactOf(first.Binding), first.Workload
-	first.host.mu.Lock()
-	defer first.host.mu.Unlock()
-	for _, helper := range first.host.helpers {
-		if !slices.Contains(helper.Digests(), artifact) {
-			continue
-		}
-		argv, own := slices.Concat(helper.Entrypoint, helper.DefaultArgs), slices.Concat(w.Entrypoint, w.DefaultArgs)
-		said := strings.TrimSpace(string(helper.stdout.bytes()))
-		v.require(cmp.Or(helper.Module, helper.Image) != artifact, "a helper is the artifact itself")
-		v.require(len(own) == 0 || !slices.Equal(argv[:min(len(argv), len(own))], own), "a helper runs the workload's own command, %q", own)
-		v.require(said == "" || said != s.called().output, "the helper %.80q printed what the artifact does", argv)
-	}
 }

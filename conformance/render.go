@@ -21,7 +21,7 @@ func (r *Report) count(status Status) (n int) {
 // Text is the report for a terminal: a line for each check, and then the totals.
 func (r *Report) Text() string {
 	var out strings.Builder
-	labels := map[Status]string{Passed: "pass", Failed: "FAIL", NotRun: "NOT RUN", NotApplicable: "n/a", Untested: "untested", Waived: "waived"}
+	labels := map[Status]string{Passed: "pass", Failed: "FAIL", NotRun: "NOT RUN", NotApplicable: "n/a", Untested: "UNTESTED", Waived: "waived"}
 	width := 0
 	for _, c := range r.Checks {
 		width = max(width, len(c.ID))
@@ -48,14 +48,28 @@ func (r *Report) Text() string {
 	for _, cause := range causes {
 		fmt.Fprintf(&out, "%-9s%s\n%11s%s\n", labels[NotRun], strings.Join(stopped[cause], ", "), "", oneLine(cause))
 	}
+	return out.String() + "\n" + r.conclusion()
+}
+
+// conclusion says "passes" only of a whole suite.
+func (r *Report) conclusion() string {
+	var out strings.Builder
 	summary := "FAILS"
 	if r.Passed {
-		summary = map[bool]string{true: "passes", false: "passes only part of"}[r.Complete]
+		summary = map[bool]string{true: "passes", false: "is ONLY PARTLY TESTED by"}[r.Complete]
 	}
-	fmt.Fprintf(&out, "\n%s %s the %s suite: %d passed", oneLine(r.Subject), summary, r.Suite, r.count(Passed))
+	fmt.Fprintf(&out, "%s %s the %s suite: %d passed", oneLine(r.Subject), summary, r.Suite, r.count(Passed))
 	for _, status := range []Status{Failed, NotRun, Untested, Waived, NotApplicable} {
 		if n := r.count(status); n > 0 {
 			fmt.Fprintf(&out, ", %d %s", n, strings.NewReplacer("_", " ", "fail", "failed").Replace(string(status)))
+		}
+	}
+	if r.LeftOut > 0 {
+		fmt.Fprintf(&out, ", %d not asked for", r.LeftOut)
+	}
+	for _, c := range r.Checks {
+		if c.Status == Untested {
+			fmt.Fprintf(&out, "\n  %s is untested: %s", c.ID, oneLine(c.Detail))
 		}
 	}
 	return out.String() + "\n"
@@ -104,6 +118,7 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 		case NotRun:
 			entry.Error = note
 		case NotApplicable, Waived, Untested:
+			note.Message = string(c.Status) + ": " + c.Detail
 			entry.Skipped = note
 		}
 		suite.Cases = append(suite.Cases, entry)

@@ -39,9 +39,12 @@ type Report struct {
 	Subject string `json:"subject"`
 	// Passed is true if some check passed, and none failed or could not run.
 	Passed bool `json:"passed"`
-	// Complete is true if every check that applies was carried out.
-	Complete bool    `json:"complete"`
-	Checks   []Check `json:"checks"`
+	// Complete is true if every check that applies was carried out. The subject
+	// conforms only if the report is both Passed and Complete.
+	Complete bool `json:"complete"`
+	// LeftOut counts the suite's checks that were not asked for, and so are not in Checks.
+	LeftOut int     `json:"leftOut,omitempty"`
+	Checks  []Check `json:"checks"`
 }
 
 // Check finds a check by its id. One that is not in the report did not run.

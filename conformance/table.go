@@ -71,12 +71,13 @@ func runTable(suite, subject string, only []string, stages ...[]rule) *Report {
 		}
 	}
 	for _, rules := range stages {
-		report.Checks = append(report.Checks, runAtOnce(slices.DeleteFunc(rules, func(r rule) bool {
+		asked := slices.DeleteFunc(rules, func(r rule) bool {
 			return len(only) > 0 && !slices.ContainsFunc(only, func(name string) bool { return matches(r, name) })
-		}))...)
+		})
+		report.Checks, report.LeftOut = append(report.Checks, runAtOnce(asked)...), report.LeftOut+len(rules)-len(asked)
 	}
 	report.Passed = report.count(Passed) > 0 && report.count(Failed)+report.count(NotRun) == 0
-	report.Complete = report.count(Untested)+report.count(NotRun) == 0
+	report.Complete = report.count(Untested)+report.count(NotRun)+report.LeftOut == 0
 	return report
 }
 
@@ -85,11 +86,12 @@ func runAtOnce(rules []rule) []Check {
 	var running sync.WaitGroup
 	for i, r := range rules {
 		running.Go(func() {
-			v, began := verdict{status: Passed}, time.Now()
+			v, began := verdict{status: NotRun}, time.Now()
 			defer func() {
 				checks[i] = Check{ID: r.id, Rule: r.says, Fix: r.fix, Status: v.status, Detail: v.detail, Millis: time.Since(began).Milliseconds()}
 			}()
 			r.check(&v)
+			v.status = Passed
 		})
 	}
 	running.Wait()

@@ -104,8 +104,9 @@ func (a *attempt) setArtifact(d digest.Digest) {
 	a.Materials[0].Digest, a.Workload.Layers[0].Digest = d, d
 }
 
-func (a *attempt) support(file imagetest.Entry) {
-	d := a.put(file)
+func (a *attempt) support(file imagetest.Entry) { a.supportLayer(a.put(file)) }
+
+func (a *attempt) supportLayer(d digest.Digest) {
 	a.Materials = append(a.Materials, workload.Material{Role: workload.Support, PURL: "pkg:generic/toy-support@1", Digest: d})
 	a.Workload.Layers = append(a.Workload.Layers, workload.Layer{Digest: d, Format: workload.Tar})
 }

@@ -104,6 +104,9 @@ func (a *app) binderSuiteCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
+		if flags.Changed("expect") && options.Output == "" {
+			options.Output = " " // no output, as opposed to no expectation
+		}
 		options.Only, options.Partial, options.Timeout = only, !*strict, time.Duration(spec.TimeoutMillis)*time.Millisecond
 		if *move != "" {
 			options.Move = func() error {

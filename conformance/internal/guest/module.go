@@ -13,11 +13,11 @@ const Export = "add"
 // Module is a WASI guest that takes the steps. It is assembled here, as a user's
 // machine has no compiler. It finds a path's first folder among its grants, which
 // are /in and /out or else /out alone, and tries any other path on every descriptor.
-func Module(steps []string) []byte { return assemble(steps, "") }
+func Module(steps []string) []byte { return assemble(steps, "", 0) }
 
-// Importer is a Module that also imports a function.
-func Importer(steps []string, module, function string) []byte {
-	return assemble(steps, sized(module)+sized(function)+"\x00"+number(0))
+// Importer is a Module that also imports a function, which takes so many i32s and gives one.
+func Importer(steps []string, module, function string, parameters int) []byte {
+	return assemble(steps, sized(module)+sized(function), parameters)
 }
 
 // Empty is a module with nothing to start.
@@ -156,7 +156,7 @@ func (p *program) step(step string) string {
 	return store(errnoAt, constant(1))
 }
 
-func assemble(steps []string, extraImport string) []byte {
+func assemble(steps []string, extraImport string, parameters int) []byte {
 	var p program
 	for _, step := range steps {
 		p.code += store(errnoAt, constant(0)) + store(sizeAt, constant(0)) + p.step(step) +
@@ -172,7 +172,8 @@ func assemble(steps []string, extraImport string) []byte {
 		types = append(types, "\x60"+sized(function[1])+sized(results))
 	}
 	if extraImport != "" {
-		imports = append(imports, extraImport)
+		imports = append(imports, extraImport+"\x00"+number(len(types)))
+		types = append(types, "\x60"+sized(strings.Repeat(i32, parameters))+sized(i32))
 	}
 	start, firstType := len(imports), len(types)
 	types = append(types, "\x60"+sized("")+sized(""), "\x60"+sized(i32+i32)+sized(i32))
