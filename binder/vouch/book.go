@@ -15,7 +15,9 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/durable"
 	"github.com/capbroker/capbroker/internal/filelock"
+	"github.com/capbroker/capbroker/internal/text"
 )
 
 // signerBook is the file of accepted signers. It has a line for each package: a
@@ -29,13 +31,16 @@ func (v *Verifier) bookPath() string { return filepath.Join(v.options.Home, "tru
 
 func (v *Verifier) readBook() (signerBook, error) {
 	book := signerBook{path: v.bookPath()}
-	content, err := os.ReadFile(book.path)
+	saved, err := os.ReadFile(book.path)
+	if err == nil {
+		saved, err = text.Decode(saved) // people edit it, to forget a package
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return book, fault.New(fault.Internal, "cannot read the accepted signers: %w", err)
 	}
-	text := string(content)
-	book.lines = make(map[string]string, strings.Count(text, "\n"))
-	for line := range strings.Lines(text) {
+	content := string(saved)
+	book.lines = make(map[string]string, strings.Count(content, "\n"))
+	for line := range strings.Lines(content) {
 		quoted, encoded, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		if quoted == "" {
 			continue
@@ -91,21 +96,12 @@ func (v *Verifier) updateBook(change func(signerBook) error) (err error) {
 	if err := change(book); err != nil {
 		return err
 	}
-	var text []byte
+	var saved []byte
 	for _, name := range slices.Sorted(maps.Keys(book.lines)) {
-		text = fmt.Appendf(text, "%q\t%s\n", name, book.lines[name])
+		saved = fmt.Appendf(saved, "%q\t%s\n", name, book.lines[name])
 	}
-	if err := renameio.WriteFile(book.path, text, 0o600, renameio.WithTempDir(dir)); err != nil {
+	if err := renameio.WriteFile(book.path, saved, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), syncDir(v.options.Home))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
+	return errors.Join(folder.Sync(), durable.Sync(v.options.Home))
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/durable"
 	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/receipts"
 )
@@ -41,7 +42,7 @@ func (l *Ledger) create() error {
 	if !l.has(keyFile + draft) {
 		return fault.New(fault.Integrity, "the receipt log's signing key, %s, is missing", l.path(keyFile))
 	}
-	return errors.Join(l.publish(keyFile), syncPath(filepath.Dir(l.dir)))
+	return errors.Join(l.publish(keyFile), durable.Sync(filepath.Dir(l.dir)))
 }
 
 // removeDrafts is for a folder that has neither a key nor a database.
@@ -84,20 +85,12 @@ func (l *Ledger) writeDrafts() error {
 	if err == nil {
 		_, err = db.Exec(stampSQL)
 	}
-	return errors.Join(err, db.Close(), syncPath(l.path(database)), syncPath(l.dir))
+	return errors.Join(err, db.Close(), durable.Sync(l.path(database)), durable.Sync(l.dir))
 }
 
 func (l *Ledger) publish(name string) error {
 	if err := os.Rename(l.path(name+draft), l.path(name)); err != nil {
 		return err
 	}
-	return syncPath(l.dir)
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return durable.Sync(l.dir)
 }

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/durable"
 	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger/internal/postings"
@@ -191,7 +192,7 @@ func (s *segment) within() (paths []string) {
 func (s *segment) save(encoded []byte) {
 	unfinished := filepath.Join(filepath.Dir(s.path), "unfinished")
 	// Without the sync, a power cut could pass for tampering.
-	if os.WriteFile(unfinished, encoded, 0o600) != nil || syncPath(unfinished) != nil || os.Rename(unfinished, s.path) != nil {
+	if os.WriteFile(unfinished, encoded, 0o600) != nil || durable.Sync(unfinished) != nil || os.Rename(unfinished, s.path) != nil {
 		_ = os.Remove(unfinished)
 		return
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/durable"
 )
 
 // signingKey is a log's key file. Its first line is the secret, in the signed-note
@@ -51,7 +52,7 @@ func writeKey(path, origin string, retired ...string) (*signingKey, error) {
 	if err := os.WriteFile(path, []byte(strings.Join(append([]string{secret}, retired...), "\n")+"\n"), 0o600); err != nil {
 		return nil, err
 	}
-	if err := syncPath(path); err != nil {
+	if err := durable.Sync(path); err != nil {
 		return nil, err
 	}
 	return readKey(path)

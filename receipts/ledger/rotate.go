@@ -13,6 +13,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/durable"
 	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/receipts"
 )
@@ -51,7 +52,7 @@ func (l *Ledger) commitRotation(actor string) (rotation receipts.KeyRotation, er
 		if err != nil {
 			return err
 		}
-		if err := syncPath(l.dir); err != nil {
+		if err := durable.Sync(l.dir); err != nil {
 			return err
 		}
 		rotation = receipts.KeyRotation{Retired: retired[len(retired)-1], Next: pair.public, Actor: actor, At: time.Now().UTC()}
@@ -94,7 +95,7 @@ func (l *Ledger) promote(inForce *signingKey) error {
 	if err := os.Rename(l.path(nextKeyFile), l.path(keyFile)); err != nil {
 		return err
 	}
-	return syncPath(l.dir)
+	return durable.Sync(l.dir)
 }
 
 // loadKey finds the key in force, and finishes a rotation that was cut short.
