@@ -17,6 +17,7 @@ import (
 	"github.com/capbroker/capbroker/binders/oci"
 	"github.com/capbroker/capbroker/binders/wasm"
 	"github.com/capbroker/capbroker/conformance"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/guesttest"
 	"github.com/capbroker/capbroker/internal/imagetest"
 	"github.com/capbroker/capbroker/internal/wasmtest"
@@ -99,9 +100,4 @@ func folderBinder(t *testing.T) {
 	}).Test(t)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = errtest.Check

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/capbroker/capbroker/e2e/lab"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/imagetest"
 )
 
@@ -42,12 +43,7 @@ func prepare() (err error) {
 	return err
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = errtest.Check
 
 // tool runs a program that must succeed, and returns its trimmed stdout.
 func tool(t *testing.T, name string, args ...string) string {

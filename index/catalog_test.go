@@ -20,14 +20,10 @@ import (
 
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/index"
+	"github.com/capbroker/capbroker/internal/errtest"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = errtest.Check
 
 func write(t *testing.T, name, text string) string {
 	must(t, os.MkdirAll(filepath.Dir(name), 0o700))

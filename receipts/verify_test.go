@@ -13,14 +13,10 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/errtest"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+func must[T any](value T, err error) T { return errtest.Must(value, err) }
 
 func wantFault(t *testing.T, err error, code fault.Code, text string) {
 	t.Helper()

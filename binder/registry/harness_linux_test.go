@@ -9,6 +9,7 @@ import (
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/guesttest"
 	"github.com/capbroker/capbroker/internal/imagetest"
 	"github.com/capbroker/capbroker/internal/rig"
@@ -99,12 +100,7 @@ func ended(t *testing.T, result rig.Result, state receipts.State, reason receipt
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = errtest.Check
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/capbroker/capbroker/binder/vouch"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/observe"
 )
 
@@ -110,6 +111,16 @@ func TestAcceptWritesOnlyWhatIsNewAndLosesNothingInARace(t *testing.T) {
 	write(t, path, []byte(`"pkg:pypi/p0"`+"\t"+`{"sig`))
 	if _, err := vouch.New(options).SignerChanges(unsigned); !fault.Is(err, fault.Integrity) {
 		t.Errorf("a damaged file gave %v", err)
+	}
+}
+
+func TestSignersAreKeptThroughAnEditorThatAddsAByteOrderMark(t *testing.T) {
+	home := t.TempDir()
+	v, path := vouch.New(vouch.Options{Home: home}), filepath.Join(home, "trust", "signers")
+	errtest.Check(t, v.Accept([]observe.Provenance{tool("1", "a")}))
+	write(t, path, []byte("\ufeff"+strings.ReplaceAll(string(errtest.Value(os.ReadFile(path))(t)), "\n", "\r\n")))
+	if changes, err := v.SignerChanges([]observe.Provenance{tool("2")}); len(changes) != 1 {
+		t.Errorf("changes %q, error %v", changes, err)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/e2e/lab"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/shareddata"
 )
 
@@ -51,12 +52,7 @@ func prepare(scratch string) (err error) {
 	return err
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = errtest.Check
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()

@@ -17,19 +17,12 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/rig"
 	"github.com/capbroker/capbroker/internal/shareddata"
 )
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
+func must[T any](value T, err error) func(testing.TB) T { return errtest.Value(value, err) }
 
 // decode keeps numbers as they were written, so that a lost digit shows.
 func decode(t *testing.T, encoded []byte) (value map[string]any) {

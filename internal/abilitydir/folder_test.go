@@ -10,14 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/internal/abilitydir"
+	"github.com/capbroker/capbroker/internal/errtest"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = errtest.Check
 
 func TestALayerDependsOnlyOnWhatRuns(t *testing.T) {
 	layer := func(mode os.FileMode, extra string) []byte {

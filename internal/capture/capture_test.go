@@ -15,15 +15,11 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/store"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = errtest.Check
 
 func tree(t *testing.T, mode os.FileMode, modified time.Time) Files {
 	t.Helper()

@@ -10,6 +10,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/capbroker/capbroker/internal/errtest"
 )
 
 // Entry is one member of a tar archive. Its size is taken from Body.
@@ -98,7 +100,4 @@ func check(err error) {
 	}
 }
 
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
+func must[T any](value T, err error) T { return errtest.Must(value, err) }

@@ -16,6 +16,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/imagetest"
 	"github.com/capbroker/capbroker/internal/store"
 	"github.com/capbroker/capbroker/workload"
@@ -48,12 +49,7 @@ func dated(at time.Time, e entry) entry {
 	return e
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+func must[T any](value T, err error) T { return errtest.Must(value, err) }
 
 // newStore checks at the end that the store is sound, and that GC can empty it.
 func newStore(t testing.TB) (*store.Store, string) {

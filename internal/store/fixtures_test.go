@@ -10,14 +10,11 @@ import (
 	"time"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/internal/errtest"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+func must[T any](value T, err error) T { return errtest.Must(value, err) }
 
 func put(s *Store, content string) digest.Digest {
 	return must(s.Put(strings.NewReader(content), ""))

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/guesttest"
 	"github.com/capbroker/capbroker/internal/identity"
 	"github.com/capbroker/capbroker/isolation"
@@ -98,12 +99,7 @@ func (x *trial) refused(message string, args ...string) bool {
 	return !result.ok()
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = errtest.Check
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()

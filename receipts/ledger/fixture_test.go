@@ -14,17 +14,13 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/workload"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
+var must = errtest.Check
 
 func wantFault(t testing.TB, err error, code fault.Code, text string) {
 	t.Helper()

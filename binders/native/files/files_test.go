@@ -15,6 +15,7 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/binders/native/files"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/isolation"
 )
@@ -30,11 +31,7 @@ func ExampleFunctions() {
 	// Output: /data/file: it is not a clean path inside a mount
 }
 
-func must(t *testing.T, err error) {
-	if t.Helper(); err != nil {
-		t.Fatal(err)
-	}
-}
+var must = errtest.Check
 
 func folder(t *testing.T) authority.Mount {
 	mount := authority.Mount{Host: home.Locate(t.TempDir()), Guest: "/d", Writable: true}

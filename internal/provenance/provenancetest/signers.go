@@ -24,6 +24,8 @@ import (
 	"github.com/sigstore/sigstore-go/pkg/root"
 	"github.com/sigstore/sigstore-go/pkg/testing/ca"
 	"github.com/sigstore/sigstore-go/pkg/tlog"
+
+	"github.com/capbroker/capbroker/internal/errtest"
 )
 
 // Issuer is the OIDC issuer of every certificate.
@@ -159,9 +161,4 @@ func File(t testing.TB, content []byte) string {
 	return path
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+func must[T any](value T, err error) T { return errtest.Must(value, err) }

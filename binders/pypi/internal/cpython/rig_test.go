@@ -14,6 +14,7 @@ import (
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/binder/registry"
 	"github.com/capbroker/capbroker/binders/pypi/internal/cpython"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/rig"
 	"github.com/capbroker/capbroker/internal/wheeltest"
 	"github.com/capbroker/capbroker/workload"
@@ -110,9 +111,4 @@ func hostRuntime(t *testing.T, r *rig.Rig) *cpython.Runtime {
 	return runtime
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = errtest.Check

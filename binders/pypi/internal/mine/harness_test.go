@@ -17,6 +17,7 @@ import (
 	"github.com/capbroker/capbroker/binders/pypi/internal/cpython"
 	"github.com/capbroker/capbroker/binders/pypi/internal/mine"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/errtest"
 	"github.com/capbroker/capbroker/internal/rig"
 	"github.com/capbroker/capbroker/internal/wheeltest"
 )
@@ -123,12 +124,4 @@ func schemaOf(t testing.TB, c binder.Candidate) *jsonschema.Resolved {
 	return resolved
 }
 
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
+func must[T any](value T, err error) func(testing.TB) T { return errtest.Value(value, err) }

@@ -1,0 +1,2 @@
+// Package errtest stops a test whose set-up has failed.
+package errtest
