@@ -13,6 +13,7 @@ import (
 	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
 	protorekor "github.com/sigstore/protobuf-specs/gen/pb-go/rekor/v1"
 	"github.com/sigstore/sigstore-go/pkg/bundle"
+	"golang.org/x/mod/semver"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
@@ -38,13 +39,27 @@ type claim struct {
 }
 
 func readBundle(a workload.Attestation) (claim, error) {
-	decoded := new(protobundle.Bundle)
-	if err := decodeProto(withoutBOM(a.Data), decoded); err != nil {
+	text, decoded := withoutBOM(a.Data), new(protobundle.Bundle)
+	// The type comes first, as a later bundle that has another shape is not a bad one.
+	var head struct{ MediaType string }
+	if _ = json.Unmarshal(text, &head); head.MediaType != "" && !isReadable(head.MediaType) {
+		return claim{}, unknownBundle(head.MediaType)
+	}
+	if err := decodeProto(text, decoded); err != nil {
 		return claim{}, err
 	}
 	c, err := newClaim(decoded, a.Subject)
 	c.sha512 = a.SubjectSHA512
 	return c, err
+}
+
+func isReadable(mediaType string) bool {
+	version, err := (&bundle.Bundle{Bundle: &protobundle.Bundle{MediaType: mediaType}}).Version()
+	return err == nil && slices.Contains([]string{"v0.1", "v0.2", "v0.3"}, semver.MajorMinor(version))
+}
+
+func unknownBundle(mediaType string) error {
+	return undecided("a bundle has the media type %.80q, and only Sigstore's 0.1 to 0.3 are read", mediaType)
 }
 
 func decodeProto(text []byte, into proto.Message) error {
@@ -74,7 +89,7 @@ func newClaim(decoded *protobundle.Bundle, subject digest.Digest) (claim, error)
 	}
 	checked, err := bundle.NewBundle(decoded)
 	if errors.Is(err, bundle.ErrUnsupportedMediaType) {
-		return claim{}, undecided("a bundle has the media type %.80q, and only Sigstore's 0.1 to 0.3 are read", decoded.GetMediaType())
+		return claim{}, unknownBundle(decoded.GetMediaType())
 	}
 	if err != nil {
 		return claim{}, malformed(err)

@@ -58,7 +58,7 @@ func (e *Evidence) add(a workload.Attestation) {
 			keep(claim{}, err)
 		}
 		for _, one := range listed {
-			keep(one.claim(a))
+			keep(readPEP740(one, a))
 		}
 	default:
 		keep(claim{}, undecided("a signature has the unknown format %.40q", a.Format))

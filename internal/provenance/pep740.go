@@ -14,7 +14,6 @@ import (
 
 // pep740Attestation is a Sigstore bundle under other field names.
 type pep740Attestation struct {
-	Version  int
 	Envelope struct{ Statement, Signature []byte }
 	Material struct {
 		Certificate []byte
@@ -23,13 +22,13 @@ type pep740Attestation struct {
 }
 
 // listPEP740 does not read the publisher, which is only the index's word.
-func listPEP740(text []byte) ([]pep740Attestation, error) {
+func listPEP740(text []byte) ([]json.RawMessage, error) {
 	if err := checkSize(text); err != nil {
 		return nil, err
 	}
 	var object struct {
 		Version int
-		Bundles []struct{ Attestations []pep740Attestation } `json:"attestation_bundles"`
+		Bundles []struct{ Attestations []json.RawMessage } `json:"attestation_bundles"`
 	}
 	err := json.Unmarshal(text, &object)
 	if object.Version != 1 && json.Valid(text) {
@@ -38,7 +37,7 @@ func listPEP740(text []byte) ([]pep740Attestation, error) {
 	if err != nil {
 		return nil, malformed(err)
 	}
-	var all []pep740Attestation
+	var all []json.RawMessage
 	for _, listed := range object.Bundles {
 		all = append(all, listed.Attestations...)
 	}
@@ -48,9 +47,18 @@ func listPEP740(text []byte) ([]pep740Attestation, error) {
 	return all, nil
 }
 
-func (p pep740Attestation) claim(of workload.Attestation) (claim, error) {
-	if p.Version != 1 {
-		return claim{}, undecided("an attestation has version %d, and only 1 is read", p.Version)
+// readPEP740 looks at the version first: an index may add later ones, of any shape, to an old file.
+func readPEP740(text []byte, of workload.Attestation) (claim, error) {
+	var head struct{ Version int }
+	if err := json.Unmarshal(text, &head); err != nil {
+		return claim{}, malformed(err)
+	}
+	if head.Version != 1 {
+		return claim{}, undecided("an attestation has version %d, and only 1 is read", head.Version)
+	}
+	var p pep740Attestation
+	if err := json.Unmarshal(text, &p); err != nil {
+		return claim{}, malformed(err)
 	}
 	material := &protobundle.VerificationMaterial{Content: &protobundle.VerificationMaterial_Certificate{
 		Certificate: &protocommon.X509Certificate{RawBytes: p.Material.Certificate},
