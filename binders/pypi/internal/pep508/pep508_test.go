@@ -48,6 +48,14 @@ func TestMarkers(t *testing.T) {
 	}
 }
 
+func TestAMarkerAfterAURL(t *testing.T) {
+	for _, separator := range []string{" ;", "; ", "\t;\t"} {
+		if r, err := Parse("a @ https://host/a;b" + separator + "os_name=='nt'"); err != nil || r.Marker.Holds(linux, "") {
+			t.Errorf("the marker after %q is lost: %v", separator, err)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(`a[b] (>=1) ; (extra == "b" or python_version < '3') and os_name not in "nt"`)
 	f.Fuzz(func(t *testing.T, text string) {

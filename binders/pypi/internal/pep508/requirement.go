@@ -36,7 +36,7 @@ func Parse(text string) (Requirement, error) {
 	if url, direct := strings.CutPrefix(rest, "@"); direct {
 		// A URL may hold semicolons, so only one beside a space ends it.
 		r.Direct = true
-		_, marker, marked = strings.Cut(strings.Replace(url, "; ", " ;", 1), " ;")
+		_, marker, marked = strings.Cut(strings.Replace(strings.ReplaceAll(url, "\t", " "), "; ", " ;", 1), " ;")
 	} else {
 		versions = strings.TrimSpace(versions)
 		if strings.HasPrefix(versions, "(") && strings.HasSuffix(versions, ")") {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
@@ -56,7 +57,7 @@ type link struct {
 	OldMetadata    *flag  `json:"dist-info-metadata"`
 }
 
-// flag is a boolean, or else true with details: a reason, or hashes.
+// flag is a boolean, or else details: a reason, or hashes. It is set if Python would find it true.
 type flag struct {
 	set    bool
 	sha256 string
@@ -67,7 +68,7 @@ func (f *flag) UnmarshalJSON(text []byte) error {
 	if text[0] == '{' {
 		_ = json.Unmarshal(text, &given) // a hash of the wrong type is no hash
 	}
-	*f = flag{string(text) != "false" && string(text) != "null", given.SHA256}
+	*f = flag{!slices.Contains([]string{"false", "null", `""`, "0"}, string(text)), given.SHA256}
 	return nil
 }
 

@@ -51,9 +51,9 @@ func TestBothFormatsGiveTheSameFiles(t *testing.T) {
 			<a href="demo-9-py3-none-any.whl#sha256=short"><a href="%zz.whl"><a href="` + second + `#md5=1" data-yanked>`,
 		"application/vnd.pypi.simple.v1+json": `{"meta": {"api-version": "1.4"}, "files": [
 			{"filename": "demo-3.tar.gz", "url": "x"}, 7, {"filename": "demo-8-py3-none-any.whl", "url": 7},
-			{"filename": "` + first + `", "url": "/files/demo-2.1%2Bcpu-py3-none-any.whl?a=1&b=2", "yanked": false,
+			{"filename": "` + first + `", "url": "/files/demo-2.1%2Bcpu-py3-none-any.whl?a=1&b=2", "yanked": "",
 			 "hashes": {"sha256": "` + hash.Encoded() + `"}, "requires-python": ">=3.8,<4", "core-metadata": {"sha256": "00"}},
-			{"filename": "` + second + `", "url": "../../files/` + second + `", "requires-python": null, "yanked": ""}]}`,
+			{"filename": "` + second + `", "url": "../../files/` + second + `", "requires-python": null, "yanked": "broken"}]}`,
 	} {
 		origin := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", contentType)
