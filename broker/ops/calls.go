@@ -1,8 +1,10 @@
 package ops
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"strings"
 
@@ -32,6 +34,26 @@ type ExecuteRequest struct {
 	Stdin      string `json:"stdin,omitempty"`
 	StdinBytes []byte `json:"stdinBase64,omitempty"`
 	Terms
+}
+
+func (t *Terms) bulk() setters {
+	return setters{"input": func(value []byte) error {
+		t.Input = bytes.Clone(value)
+		return nil
+	}}
+}
+
+func (r *ExecuteRequest) bulk() setters {
+	all := r.Terms.bulk()
+	all["stdin"] = func(value []byte) error {
+		r.Stdin = string(unquote(value))
+		return nil
+	}
+	all["stdinBase64"] = func(value []byte) (err error) {
+		r.StdinBytes, err = base64.StdEncoding.AppendDecode([]byte{}, unquote(value))
+		return err
+	}
+	return all
 }
 
 // IntentRequest is the request of need and of compose.

@@ -2,16 +2,18 @@ package ops
 
 import (
 	"bytes"
-	"encoding/base64"
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	json "github.com/go-json-experiment/json/v1"
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/rawjson"
 )
 
 const (
@@ -38,18 +40,34 @@ func Decode(encoded []byte, schema *jsonschema.Schema, request any) error {
 	if !utf8.Valid(encoded) {
 		return fault.New(fault.Usage, "the request is not UTF-8")
 	}
-	if !json.Valid(encoded) {
-		return fault.New(fault.Usage, "the request is not JSON: %w", json.Unmarshal(encoded, new(any)))
+	c := checker{Reader: rawjson.NewReader(encoded)}
+	if carrier, ok := request.(interface{ bulk() setters }); ok {
+		c.bulk = carrier.bulk()
 	}
-	c := checker{Decoder: json.NewDecoder(bytes.NewReader(encoded))}
-	c.UseNumber()
-	if _, err := c.value(schema, "", false); err != nil {
+	if _, err := c.value(schema, "", false); cmp.Or(err, c.End()) != nil {
+		if notJSON := json.Unmarshal(encoded, new(json.RawMessage)); notJSON != nil {
+			return fault.New(fault.Usage, "the request is not JSON: %w", notJSON)
+		}
 		return err
 	}
-	if err := json.Unmarshal(encoded, request); err != nil {
+	if err := json.Unmarshal(rawjson.Replace(encoded, "null", c.lifted...), request); err != nil {
 		return fault.New(fault.Usage, "the request is not valid: %w", err).WithHint("%s", fault.From(err).Hint)
 	}
+	for i, path := range c.liftedPaths {
+		if err := c.bulk[path](c.lifted[i].Bytes()); err != nil {
+			return fault.New(fault.Usage, "%s has %w", path, err)
+		}
+	}
 	return nil
+}
+
+// setters take the JSON of the fields that can be large, which is then not scanned again.
+type setters map[string]func(value []byte) error
+
+// unquote is for a string that the checker has read. Half a surrogate pair becomes U+FFFD.
+func unquote(value []byte) []byte {
+	text, _ := jsontext.AppendUnquote(nil, value)
+	return text
 }
 
 // TooLarge is the failure of a request that is over MostRequestBytes.
@@ -57,55 +75,62 @@ func TooLarge() *fault.Error {
 	return fault.New(fault.TooLarge, "the request is over %d MiB", MostRequestBytes>>20).WithHint("large data can be granted as a mount")
 }
 
-// checker walks valid JSON, so reading it cannot fail.
+// checker holds a request to its schema, and finds the fields that have setters.
 type checker struct {
-	*json.Decoder
-	values int
+	rawjson.Reader
+	values      int
+	bulk        setters
+	lifted      []rawjson.Span
+	liftedPaths []string
 }
 
 func (c *checker) value(schema *jsonschema.Schema, path string, nullable bool) (present bool, _ error) {
 	if c.values++; c.values > mostValues {
 		return false, fault.New(fault.TooLarge, "the request has over %d fields and items", mostValues)
 	}
-	if schema.Type == "" {
-		return true, c.Decode(new(json.RawMessage))
+	switch kind := c.PeekKind(); {
+	case kind == '{' && schema.Type == "object":
+		return true, c.object(schema, path)
+	case kind == '[' && schema.Type == "array":
+		return true, c.array(schema, path)
 	}
-	token, _ := c.Token()
-	switch found := typeOf(token); {
-	case token == nil && nullable:
+	span, err := c.Next()
+	if err != nil {
+		return false, err
+	}
+	value := span.Bytes()
+	switch found := typeOf(value); {
+	case schema.Type == "":
+	case found == "null" && nullable:
 		return false, nil
 	case found != schema.Type && (found != "integer" || schema.Type != "number"):
-		if path == "" {
-			path = "the request"
-		}
-		return false, fault.New(fault.Usage, "%s must be of type %s, not %s", path, schema.Type, found)
-	case found == "object":
-		return true, c.object(schema, path)
-	case found == "array":
-		for i := 0; c.More(); i++ {
-			if _, err := c.value(schema.Items, fmt.Sprintf("%s[%d]", path, i), false); err != nil {
-				return false, err
-			}
-		}
-		_, _ = c.Token()
-	case found == "string" && len(token.(string)) > mostNameBytes && !isPayload(path):
+		return false, fault.New(fault.Usage, "%s must be of type %s, not %s", cmp.Or(path, "the request"), schema.Type, found)
+	case found == "string" && len(value) > mostNameBytes && !isPayload(path) && len(unquote(value)) > mostNameBytes:
 		return false, fault.New(fault.TooLarge, "%s is over %d bytes", path, mostNameBytes)
-	case schema.ContentEncoding == "base64":
-		if _, err := base64.StdEncoding.DecodeString(token.(string)); err != nil {
-			return false, fault.New(fault.Usage, "%s has %w", path, err)
-		}
+	}
+	if c.bulk[path] != nil {
+		c.lifted, c.liftedPaths = append(c.lifted, span), append(c.liftedPaths, path)
 	}
 	return true, nil
 }
 
-func (c *checker) object(schema *jsonschema.Schema, path string) (err error) {
+func (c *checker) array(schema *jsonschema.Schema, path string) error {
+	_, err := c.ReadToken()
+	for i := 0; err == nil && c.PeekKind() != ']'; i++ {
+		_, err = c.value(schema.Items, fmt.Sprintf("%s[%d]", path, i), false)
+	}
+	if err == nil {
+		_, err = c.ReadToken()
+	}
+	return err
+}
+
+func (c *checker) object(schema *jsonschema.Schema, path string) error {
 	if path != "" {
 		path += "."
 	}
 	present := map[string]bool{}
-	for c.More() {
-		token, _ := c.Token()
-		name := token.(string)
+	err := c.Members(func(name string) (err error) {
 		member := schema.Properties[name]
 		if schema.Properties == nil {
 			member = schema.AdditionalProperties
@@ -119,11 +144,12 @@ func (c *checker) object(schema *jsonschema.Schema, path string) (err error) {
 		if _, twice := present[name]; twice {
 			return fault.New(fault.Usage, "the field %.80q is given twice", path+name)
 		}
-		if present[name], err = c.value(member, fmt.Sprintf("%s%.80s", path, name), schema.Properties != nil); err != nil {
-			return err
-		}
+		present[name], err = c.value(member, fmt.Sprintf("%s%.80s", path, name), schema.Properties != nil)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	_, _ = c.Token()
 	for _, name := range schema.Required {
 		if !present[name] {
 			return fault.New(fault.Usage, "the field %q is missing", path+name).WithHint("%s", schema.Properties[name].Description)
@@ -132,21 +158,20 @@ func (c *checker) object(schema *jsonschema.Schema, path string) (err error) {
 	return nil
 }
 
-func typeOf(token json.Token) string {
-	switch token := token.(type) {
-	case json.Delim:
-		if token == '{' {
-			return "object"
-		}
+func typeOf(value jsontext.Value) string {
+	switch value.Kind() {
+	case '{':
+		return "object"
+	case '[':
 		return "array"
-	case json.Number:
-		if _, err := strconv.ParseInt(string(token), 10, 64); err == nil {
+	case '0':
+		if _, err := strconv.ParseInt(string(value), 10, 64); err == nil {
 			return "integer"
 		}
 		return "number"
-	case string:
+	case '"':
 		return "string"
-	case bool:
+	case 't', 'f':
 		return "boolean"
 	}
 	return "null"

@@ -2,7 +2,9 @@ package ops_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -169,7 +171,7 @@ func TestErrorsNameTheField(t *testing.T) {
 		`{"locator":"a","locator":"b"}`:            `"locator" is given twice`,
 		`{"args":["a",1]}`:                         "args[1] must be of type string",
 		`{"limits":{"pids":1.5}}`:                  "limits.pids must be of type integer",
-		`{"stdinBase64":"?"}`:                      "stdinBase64 has illegal base64",
+		`{"locator":"a","stdinBase64":"?"}`:        "stdinBase64 has illegal base64",
 		`{"grants":{"env":{"A":null}}}`:            "grants.env.A must be of type string",
 		`{"grants":{"mounts":[{"x":1}]}}`:          `no field "grants.mounts[0].x"`,
 		`{` + slugify + `,"stdin":"a"}`:            "only one of input, stdin",
@@ -183,12 +185,21 @@ func TestErrorsNameTheField(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte(granted))
+	f.Add([]byte(`{"stdin" : "a\n\ud800\ud83d\ude00", "locator":"a", "input": [ 1.0, {"stdin":"b"} ] ,"stdinBase64":"Y\u0051=\n="}`))
+	f.Add([]byte(`{"locator":"a","stdin":null,"input":null,"stdinBase64":"","grants":{"env":{"input":"b"}}}`))
 	f.Add([]byte(`{"locator":"a","args":["b"],"PINS":[{}],"stdinBase64":"YQ==","limits":{"cpus":1}}`))
 	op, _ := ops.Lookup("execute")
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		var request ops.ExecuteRequest
-		if ops.Decode(encoded, op.RequestSchema(), &request) == nil && (request.Actor != "" || request.Pins != nil || request.Describe) {
+		if ops.Decode(encoded, op.RequestSchema(), &request) != nil {
+			return
+		}
+		if request.Actor != "" || request.Pins != nil || request.Describe {
 			t.Errorf("%s set %+v", encoded, request.Target)
+		}
+		var want ops.ExecuteRequest
+		if err := json.Unmarshal(encoded, &want); err != nil || !reflect.DeepEqual(request, want) {
+			t.Errorf("%s gave %+v, and encoding/json %+v, %v", encoded, request, want, err)
 		}
 	})
 }

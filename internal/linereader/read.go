@@ -13,27 +13,38 @@ import (
 func Read(in io.Reader, most int) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		reader := bufio.NewReaderSize(in, 64<<10)
-		var line []byte
 		for {
-			part, err := reader.ReadSlice('\n')
-			if len(line) <= most {
-				line = append(line, part...)
-			}
-			if errors.Is(err, bufio.ErrBufferFull) {
-				continue
-			}
+			line, err := next(reader, most)
 			if len(line) <= most {
 				line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 			}
 			if (len(line) > most || len(bytes.TrimSpace(line)) > 0) && !yield(line, nil) {
 				return
 			}
-			if line = nil; err != nil {
+			if err != nil {
 				if !errors.Is(err, io.EOF) {
 					yield(nil, err)
 				}
 				return
 			}
+		}
+	}
+}
+
+// next joins a long line's parts once, as a slice that grew would be copied many times.
+func next(reader *bufio.Reader, most int) ([]byte, error) {
+	var parts [][]byte
+	for size := 0; ; {
+		part, err := reader.ReadSlice('\n')
+		full := errors.Is(err, bufio.ErrBufferFull)
+		if size <= most {
+			if full {
+				part = bytes.Clone(part)
+			}
+			parts, size = append(parts, part), size+len(part)
+		}
+		if !full {
+			return bytes.Join(parts, nil), err
 		}
 	}
 }

@@ -3,6 +3,7 @@ package rpc
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/rawjson"
 )
 
 // The specification's codes for a message that names no operation.
@@ -20,11 +22,13 @@ const (
 
 const mostInBatch = 256
 
-type response struct {
-	Version string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
-	Result  any             `json:"result,omitempty"`
-	Error   *failure        `json:"error,omitempty"`
+func respond(id json.RawMessage, member string, value any) rawjson.Parts {
+	encoded, err := rawjson.Encode(value)
+	if err != nil {
+		return refusal(id, ops.StatusOf(fault.Internal).JSONRPC, fault.New(fault.Internal, "the result cannot be sent: %w", err))
+	}
+	head, _ := rawjson.Encode(id)
+	return rawjson.Parts{fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,%q:`, head, member), encoded, []byte("}")}
 }
 
 type failure struct {
@@ -34,12 +38,18 @@ type failure struct {
 }
 
 // answer does a message's work. It gives nil if no reply is due.
-type answer func(context.Context) any
+type answer func(context.Context) rawjson.Parts
+
+func refusal(id json.RawMessage, code int, err *fault.Error) rawjson.Parts {
+	return respond(id, "error", failure{code, err.Message, err})
+}
 
 func refuse(id json.RawMessage, code int, err *fault.Error) answer {
-	return func(context.Context) any {
-		return response{Version: "2.0", ID: id, Error: &failure{code, err.Message, err}}
-	}
+	return func(context.Context) rawjson.Parts { return refusal(id, code, err) }
+}
+
+func notJSON(line []byte) answer {
+	return refuse(nil, parseError, fault.New(fault.Usage, "the line is not JSON: %w", json.Unmarshal(line, new(any))).WithHint("send one message to a line"))
 }
 
 func invalid(id json.RawMessage, format string, args ...any) answer {
@@ -56,14 +66,14 @@ func (p peer) admitLine(line []byte) answer {
 	switch {
 	case len(line) > mostLineBytes:
 		return refuse(nil, invalidRequest, ops.TooLarge())
-	case !json.Valid(line):
-		return refuse(nil, parseError, fault.New(fault.Usage, "the line is not JSON: %w", json.Unmarshal(line, new(any))).WithHint("send one message to a line"))
 	case bytes.TrimSpace(line)[0] != '[':
 		return p.admit(line)
 	}
 	// The array keeps one more than is allowed, and drops the rest.
 	var batch [mostInBatch + 1]json.RawMessage
-	_ = json.Unmarshal(line, &batch)
+	if json.Unmarshal(line, &batch) != nil {
+		return notJSON(line)
+	}
 	count := slices.IndexFunc(batch[:], func(message json.RawMessage) bool { return message == nil })
 	if count <= 0 {
 		return invalid(nil, "a batch holds 1 to %d requests", mostInBatch)
@@ -72,26 +82,27 @@ func (p peer) admitLine(line []byte) answer {
 	for i := range answers {
 		answers[i] = p.admit(batch[i])
 	}
-	return func(ctx context.Context) any {
-		replies := make([]any, count)
+	return func(ctx context.Context) rawjson.Parts {
+		replies := make([]rawjson.Parts, count)
 		var all sync.WaitGroup
 		for i, answer := range answers {
 			all.Go(func() { replies[i] = answer(ctx) })
 		}
 		all.Wait()
-		if replies = slices.DeleteFunc(replies, func(reply any) bool { return reply == nil }); len(replies) == 0 {
-			return nil
-		}
-		return replies
+		return rawjson.Array(replies)
 	}
 }
 
 func (p peer) admit(message []byte) answer {
+	envelope, params := rawjson.Cut(message, "null", "params")
+	if envelope == nil {
+		return notJSON(message)
+	}
 	var members map[string]json.RawMessage
-	if json.Unmarshal(message, &members) != nil || members == nil {
+	if json.Unmarshal(envelope, &members) != nil || members == nil {
 		return invalid(nil, "a request is an object")
 	}
-	id, params := members["id"], members["params"]
+	id := members["id"]
 	if id != nil && bytes.ContainsAny(id[:1], "{[tf") {
 		return invalid(nil, "an id is a string, a number or null")
 	}
@@ -105,10 +116,10 @@ func (p peer) admit(message []byte) answer {
 	case params != nil && !bytes.ContainsAny(params[:1], "{[n"):
 		return invalid(id, "params must be an object")
 	}
-	work, refusal := p.service.Admit(p.caller, *method, params)
-	return func(ctx context.Context) any {
+	work, refused := p.service.Admit(p.caller, *method, params)
+	return func(ctx context.Context) rawjson.Parts {
 		var result any
-		err := refusal
+		err := refused
 		if err == nil {
 			result, err = work(ctx)
 		}
@@ -116,8 +127,8 @@ func (p peer) admit(message []byte) answer {
 		case id == nil:
 			return nil
 		case result != nil: // a run's document says for itself how it ended
-			return response{Version: "2.0", ID: id, Result: result}
+			return respond(id, "result", result)
 		}
-		return refuse(id, ops.StatusOf(fault.From(err).Code).JSONRPC, fault.From(err))(ctx)
+		return refusal(id, ops.StatusOf(fault.From(err).Code).JSONRPC, fault.From(err))
 	}
 }

@@ -81,6 +81,8 @@ func TestReplies(t *testing.T) {
 		{`{"id":1,"method":"receipts"}`, "1:-32600"},
 		{`{"jsonrpc":"2.0","method":1}`, "null:-32600"},
 		{`{"jsonrpc":"2.0","method`, "null:-32700"},
+		{`{"jsonrpc":"2.0","id":1,"method":"search","params":{"text":}}`, "null:-32700"},
+		{`[` + run, "null:-32700"},
 		{`null`, "null:-32600"},
 		{`[]`, "null:-32600"},
 		{`[1,null]`, "[null:-32600 null:-32600]"},

@@ -7,10 +7,9 @@ import (
 	"sync"
 	"syscall"
 
-	json "github.com/go-json-experiment/json/v1"
-
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/internal/linereader"
+	"github.com/capbroker/capbroker/internal/rawjson"
 )
 
 const (
@@ -28,9 +27,7 @@ func Serve(ctx context.Context, service *ops.Service, caller ops.Caller, in io.R
 	}
 	serving, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	var writing sync.Mutex
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+	replies := rawjson.NewLineWriter(out)
 
 	lines, open := make(chan []byte), make(chan struct{}, mostOpenLines)
 	go func() {
@@ -46,9 +43,7 @@ func Serve(ctx context.Context, service *ops.Service, caller ops.Caller, in io.R
 		answering.Go(func() {
 			defer func() { <-open }()
 			if reply := answer(serving); reply != nil {
-				writing.Lock()
-				defer writing.Unlock()
-				if err := encoder.Encode(reply); err != nil {
+				if err := replies.Send(reply); err != nil {
 					stop(err)
 				}
 			}
