@@ -116,23 +116,36 @@ func (s *Server) call(ctx context.Context, t tool, caller ops.Caller, hooks Hook
 	}
 
 	if asked != nil {
-		return answered(asked, params.InputResponses[answerField])
+		if answer := params.InputResponses[answerField]; answer != nil {
+			return answered(asked, answer)
+		}
+		return s.ask(asked)
 	}
 	q := attempt("")
 	if q.shown == "" && q.referral == nil {
 		return q.result
 	}
 	q.id, q.about, q.expires = rand.Text(), about(t, caller, request), time.Now().Add(questionLasts)
-	if request.ProtocolVersion() >= sessionless {
-		s.questions.add(q)
-		return &sdk.CallToolResult{RequestState: q.id, InputRequests: sdk.InputRequestMap{answerField: q.elicitation()}}
+	// request.ProtocolVersion would give what a session's client asked for, and not what was agreed.
+	if version, _ := params.Meta[sdk.MetaKeyProtocolVersion].(string); version >= sessionless {
+		return s.ask(q)
 	}
 	caller.Progress("waiting for the user's approval")
 	waiting, cancel := context.WithDeadline(ctx, q.expires)
 	defer cancel()
 	// If the client cannot ask after all, the receipt can still be approved.
-	answer, _ := request.Session.Elicit(waiting, q.elicitation())
+	elicitation := q.elicitation()
+	if q.referral != nil {
+		elicitation.ElicitationID = q.id // which versions with no sessions have dropped
+	}
+	answer, _ := request.Session.Elicit(waiting, elicitation)
 	return answered(q, answer)
+}
+
+// ask has a client with no session repeat its call with the answer.
+func (s *Server) ask(q *question) *sdk.CallToolResult {
+	s.questions.add(q)
+	return &sdk.CallToolResult{RequestState: q.id, InputRequests: sdk.InputRequestMap{answerField: q.elicitation()}}
 }
 
 // tell adds a line for the model to the result.

@@ -1,11 +1,14 @@
 package mcp
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/capbroker/capbroker/broker/ops"
@@ -17,6 +20,8 @@ const (
 	// Past this many sessions, an actor's oldest is closed.
 	mostSessions = 256
 	sessionIdle  = 24 * time.Hour
+	// lateClaim is how long a call may take to reach its tool, once its client has hung up.
+	lateClaim = 5 * time.Second
 )
 
 // Handler serves streamable HTTP. Whoever mounts it must check each request's Host
@@ -63,10 +68,60 @@ func (s *Server) handlerFor(caller ops.Caller, hooks Hooks) http.Handler {
 	options.Stateless = true
 	without := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return newer }, &options)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Mcp-Protocol-Version") >= sessionless {
-			without.ServeHTTP(w, r)
-		} else {
-			withSessions.ServeHTTP(w, r)
+		var body bytes.Buffer
+		body.Grow(int(min(max(r.ContentLength, 0), MostMessageBytes)) + bytes.MinRead)
+		if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, MostMessageBytes)); err != nil {
+			http.Error(w, "cannot read the request: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+		message, p := s.parcels.lift(body.Bytes())
+		defer s.parcels.drop(p)
+		if message == nil {
+			message = body.Bytes()
+		}
+		r = r.Clone(r.Context())
+		r.Body = io.NopCloser(bytes.NewReader(message))
+
+		switch e := envelopeOf(message); {
+		case e.badID():
+			refuse(w, e, "an id is a string or an integer")
+		case r.Header.Get("Mcp-Protocol-Version") >= sessionless || e.namesVersion():
+			without.ServeHTTP(unpacker{w, p}, r)
+		case e.Method != nil && r.Header.Get("Mcp-Session-Id") == "" && string(e.Method) != `"initialize"`:
+			refuse(w, e, "the request has no Mcp-Session-Id header: send initialize first")
+		default:
+			withSessions.ServeHTTP(unpacker{w, p}, r)
+			// In a session, a client that hangs up has not cancelled its call.
+			if p != nil && r.Context().Err() != nil {
+				select {
+				case <-p.claimed:
+				case <-time.After(lateClaim):
+				}
+			}
 		}
 	})
 }
+
+func refuse(w http.ResponseWriter, e envelope, why string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusBadRequest)
+	_, _ = w.Write(e.refusal(jsonrpc.CodeInvalidRequest, why)[0]) // the peer has gone
+}
+
+// unpacker completes the messages that the SDK writes, each in one piece.
+type unpacker struct {
+	http.ResponseWriter
+	parcel *parcel
+}
+
+func (u unpacker) Write(message []byte) (int, error) {
+	for _, part := range u.parcel.unpack(message) {
+		if _, err := u.ResponseWriter.Write(part); err != nil {
+			return 0, err
+		}
+	}
+	return len(message), nil
+}
+
+// Unwrap lets the SDK flush.
+func (u unpacker) Unwrap() http.ResponseWriter { return u.ResponseWriter }

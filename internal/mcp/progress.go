@@ -29,7 +29,7 @@ func reportProgress(ctx context.Context, request *sdk.CallToolRequest) progress 
 			case stage, more = <-p.stages:
 			case <-time.After(heartbeat):
 			}
-			if !more {
+			if !more || ctx.Err() != nil {
 				return
 			}
 			_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: count, Message: stage})

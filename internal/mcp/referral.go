@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"strings"
 	"time"
@@ -67,7 +66,7 @@ func opensLinks(client *sdk.ClientCapabilities) bool {
 
 func (r referral) link() *sdk.ElicitParams {
 	return &sdk.ElicitParams{
-		Mode: "url", URL: r.page, ElicitationID: rand.Text(),
+		Mode: "url", URL: r.page,
 		Message: "An agent's call needs approval. Open this page as an approver, or pass it to one, to read the call and decide.",
 	}
 }

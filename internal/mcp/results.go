@@ -1,16 +1,15 @@
 package mcp
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
 
-	quick "github.com/go-json-experiment/json/v1"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/rawjson"
 	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/receipts"
 )
@@ -44,11 +43,8 @@ func render(response any, err error) *sdk.CallToolResult {
 
 // encode is for the broker's own types, which always can be.
 func encode(value any) json.RawMessage {
-	var encoded bytes.Buffer
-	encoder := quick.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(encoded.Bytes())
+	encoded, _ := rawjson.Encode(value)
+	return encoded
 }
 
 type run struct {
@@ -77,7 +73,7 @@ func briefRun(result *broker.Result) run {
 		Stdout: stream(result.Stdout, result.StdoutBytes, mostOutputBytes), Stderr: stream(result.Stderr, result.StderrBytes, mostStderrBytes),
 	}
 	if len(brief.Output) > mostOutputBytes {
-		brief.Output = encode(clip(string(brief.Output), mostOutputBytes))
+		brief.Output = encode(clip(brief.Output, mostOutputBytes))
 	}
 	if result.Receipt == nil {
 		return brief
@@ -121,9 +117,9 @@ func stream(text string, binary []byte, most int) string {
 }
 
 // clip keeps both ends: the first says what it is, and the last how it went.
-func clip(text string, most int) string {
+func clip[Text string | json.RawMessage](text Text, most int) string {
 	if len(text) <= most {
-		return text
+		return string(text)
 	}
 	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:most/2], len(text)-most, text[len(text)-most/2:]), "")
 }

@@ -50,6 +50,7 @@ type Server struct {
 	config    Config
 	tools     []tool
 	questions questions
+	parcels   parcels
 
 	// open ends when the server is closed. Each call holds working for reading.
 	open    context.Context
@@ -86,7 +87,7 @@ func (s *Server) ServeStdio(ctx context.Context, actor string, in io.Reader, out
 	defer s.Close()
 	defer context.AfterFunc(ctx, s.close)()
 	server := s.serverFor(ops.Caller{Actor: actor, Role: ops.Agent, AsksLocalUser: true}, Hooks{})
-	err := server.Run(ctx, newLines(in, out))
+	err := server.Run(ctx, newLines(in, out, &s.parcels))
 	if err != nil && ctx.Err() == nil {
 		return fault.New(fault.Usage, "the MCP connection failed: %w", err)
 	}
@@ -100,6 +101,10 @@ func (s *Server) serverFor(caller ops.Caller, hooks Hooks) *sdk.Server {
 	})
 	for _, t := range s.tools {
 		server.AddTool(t.Tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			parcel, err := s.parcels.claim(request)
+			if err != nil {
+				return nil, err
+			}
 			asked := s.answeredBy(t, caller, request)
 			if hooks.Begin != nil {
 				if err := hooks.Begin(t.op.Runs && asked == nil); err != nil {
@@ -120,7 +125,7 @@ func (s *Server) serverFor(caller ops.Caller, hooks Hooks) *sdk.Server {
 			defer progress.stop()
 			caller := caller
 			caller.Progress = progress.reach
-			return s.call(ctx, t, caller, hooks, request, asked), nil
+			return parcel.pack(s.call(ctx, t, caller, hooks, request, asked)), nil
 		})
 	}
 	return server

@@ -69,7 +69,7 @@ func TestAMalformedLineEndsNothing(t *testing.T) {
 	s := newSite(t, broker.Config{})
 	var out strings.Builder
 	s.must(s.server.ServeStdio(t.Context(), "bot", strings.NewReader(in), &out))
-	for _, want := range []string{"is over 16 MiB", "-32700", `-32600,"message":"the line`, `"id":7,"result"`} {
+	for _, want := range []string{"is over 16 MiB", "-32700", `-32600,"message":"a batch`, `"id":7,"result"`} {
 		if strings.Count(out.String(), want) != 1 {
 			t.Errorf("the replies lack %s:\n%s", want, &out)
 		}
