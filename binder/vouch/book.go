@@ -38,7 +38,8 @@ func (v *Verifier) readBook() (signerBook, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return book, fault.New(fault.Internal, "cannot read the accepted signers: %w", err)
 	}
-	content := string(saved)
+	// A line that ends in a carriage return alone would otherwise swallow the rest.
+	content := strings.ReplaceAll(string(saved), "\r", "\n")
 	book.lines = make(map[string]string, strings.Count(content, "\n"))
 	for line := range strings.Lines(content) {
 		quoted, encoded, _ := strings.Cut(strings.TrimSpace(line), "\t")

@@ -114,13 +114,16 @@ func TestAcceptWritesOnlyWhatIsNewAndLosesNothingInARace(t *testing.T) {
 	}
 }
 
-func TestSignersAreKeptThroughAnEditorThatAddsAByteOrderMark(t *testing.T) {
+func TestSignersAreKeptHoweverAnEditorSavesThem(t *testing.T) {
 	home := t.TempDir()
 	v, path := vouch.New(vouch.Options{Home: home}), filepath.Join(home, "trust", "signers")
-	errtest.Check(t, v.Accept([]observe.Provenance{tool("1", "a")}))
-	write(t, path, []byte("\ufeff"+strings.ReplaceAll(string(errtest.Value(os.ReadFile(path))(t)), "\n", "\r\n")))
-	if changes, err := v.SignerChanges([]observe.Provenance{tool("2")}); len(changes) != 1 {
-		t.Errorf("changes %q, error %v", changes, err)
+	errtest.Check(t, v.Accept([]observe.Provenance{release("pkg:pypi/first@1", "a"), tool("1", "a")}))
+	written := string(errtest.Value(os.ReadFile(path))(t))
+	for _, saved := range []string{"\ufeff" + written, strings.ReplaceAll(written, "\n", "\r\n"), strings.ReplaceAll(written, "\n", "\r")} {
+		write(t, path, []byte(saved))
+		if changes, err := v.SignerChanges([]observe.Provenance{tool("2")}); len(changes) != 1 {
+			t.Errorf("%q gave changes %q, error %v", saved, changes, err)
+		}
 	}
 }
 
