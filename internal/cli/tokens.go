@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +25,12 @@ func (a *app) createTokenCommand() *cobra.Command {
 		Use:     "create NAME --role ROLE",
 		Short:   "Make a token for the actor NAME, and print it this once",
 		Example: "  cap tokens create bot --role agent",
-		Args:    operands(1, 1),
+		Args: cobra.MatchAll(operands(1, 1), func(*cobra.Command, []string) error {
+			if role == "" {
+				return errors.New("give --role, which can be " + strings.Join(tokens.Roles(), ", "))
+			}
+			return nil
+		}),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, args []string) error {
 			keeper, err := b.Tokens()
 			if err != nil {

@@ -61,7 +61,7 @@ func operands(least, most int) cobra.PositionalArgs {
 
 // usageFailure gives an error of cobra's, or of an argument check, its next step.
 func usageFailure(command *cobra.Command, err error) error {
-	suggestion, hint := "", "see `"+command.CommandPath()+" --help`"
+	suggestion, hint := "", "see `"+strings.TrimSuffix(command.CommandPath(), " help")+" --help`"
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		var names []string
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
