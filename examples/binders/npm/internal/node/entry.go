@@ -47,7 +47,7 @@ func Select(artifact *tarball.Contents, symbol string) (Entry, error) {
 		}
 		argv := []string{path.Join("/", Project, "node_modules", m.Name, file)}
 		if !slices.Contains(artifact.Programs, file) {
-			argv = slices.Insert(argv, 0, "node")
+			argv = slices.Concat([]string{"node"}, artifact.NodeOptions[file], argv)
 		}
 		return Entry{convention: workload.Command, argv: argv}, nil
 	}

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"io"
 	"io/fs"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/capbroker/capbroker/examples/binders/npm/internal/manifest"
+	"github.com/capbroker/capbroker/examples/binders/npm/internal/registrytest"
 	"github.com/capbroker/capbroker/examples/binders/npm/internal/tarball"
 )
 
@@ -34,6 +36,21 @@ func call(t *testing.T, root, name, symbol, input string) string {
 	return string(reply)
 }
 
+func TestACommandKeepsTheOptionsOfItsFirstLine(t *testing.T) {
+	for line, want := range map[string]string{
+		"#!/usr/bin/env -S node --expose-gc -r a\r": "node --expose-gc -r a ", "#!/usr/bin/node": "node ", "// node --not": "node ", "#!/bin/sh -e": "",
+	} {
+		contents, err := tarball.Read(bytes.NewReader(registrytest.Tarball(
+			registrytest.File("package/package.json", `{"name": "a", "bin": "cli"}`), registrytest.File("package/cli", line+"\n"))))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if entry, err := Select(contents, ""); err != nil || strings.Join(entry.argv, " ") != want+"/opt/npm/node_modules/a/cli" {
+			t.Errorf("%q starts %q, %v", line, entry.argv, err)
+		}
+	}
+}
+
 func TestCalls(t *testing.T) {
 	root := t.TempDir()
 	for folder, files := range map[string]fs.FS{".": shim, "node_modules": os.DirFS("testdata")} {
@@ -50,6 +67,10 @@ func TestCalls(t *testing.T) {
 		{"common", "", `{"a":1}`, `{"value":[{"a":1}]}`},
 		{"common", "", `"bare"`, `"bad_input"`},
 		{"common", "", `[{"$bytes":"?"}]`, `cannot read a $bytes`},
+		{"common", "", `[{"$bytes":"aGVsb"}]`, `cannot read a $bytes`},
+		{"common", "", `[{"$date":"2023-02-29"}]`, `cannot read a $date`},
+		{"common", "", `[{"$datetime":"2024-02-29T23:00-05:00"},{"$bytes":"aGk"}]`, `["2024-03-01T04:00:00.000Z",{"$bytes":"aGk="}]`},
+		{"common", "", `[{"$set":[1],"b":{"$undefined":0}},{"$cycle":1}]`, `[{"$dict":[["$set",[1]]]},{"$dict":[["$cycle",1]]}]`},
 		{"common", "answer", "", `{"value":42}`},
 		{"common", "./index#nested.scale", "[4]", `{"value":8}`},
 		{"common", "Counter.plus", `{"args":[1],"kwargs":{"self":2}}`, `{"value":3}`},

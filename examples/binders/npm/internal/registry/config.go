@@ -53,10 +53,14 @@ func parseConfig(npmrc []byte, getenv func(string) string) (*Config, error) {
 	}
 	settings := map[string]string{}
 	for key, value := range file.Section("").KeysHash() {
+		key = expand(key)
 		if lower := strings.ToLower(key); strings.HasSuffix(":"+lower, ":registry") {
 			key = lower // passing over it would send private names to the public registry
 		}
-		settings[expand(key)] = expand(value)
+		if key == ":registry" || key == "@:registry" {
+			return nil, fault.New(fault.Usage, "the .npmrc gives a registry for a scope with no name").WithHint("grant the variables that it uses")
+		}
+		settings[key] = expand(value)
 	}
 	if _, named := settings["registry"]; !named {
 		settings["registry"] = purl.DefaultRegistry("npm")
@@ -122,7 +126,7 @@ func realm(address *url.URL) string { return "//" + address.Host + address.Escap
 // For gives the registry that has a package.
 func (c *Config) For(name string) *url.URL {
 	scope, _, _ := strings.Cut(name, "/")
-	return cmp.Or(c.registries[scope], c.registries[""])
+	return cmp.Or(c.registries[strings.ToLower(scope)], c.registries[""])
 }
 
 // login is the Authorization header with the longest prefix of an address. It

@@ -18,7 +18,7 @@ import (
 )
 
 func configure(t *testing.T, npmrc string) *Client {
-	config, err := parseConfig([]byte(npmrc), func(name string) string { return map[string]string{"TOKEN": "hunter2"}[name] })
+	config, err := parseConfig([]byte(npmrc), func(name string) string { return map[string]string{"TOKEN": "hunter2", "SCOPE": "team"}[name] })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,6 +84,15 @@ func TestEachLoginStaysWithItsAddress(t *testing.T) {
 	}
 }
 
+func TestAPrivateScopeIsFoundHoweverItIsSpelt(t *testing.T) {
+	config := configure(t, "@Corp:registry=https://corp.example\n@${SCOPE}:registry=https://corp.example").config
+	for _, name := range []string{"@Corp/a", "@corp/a", "@team/a"} {
+		if host := config.For(name).Host; host != "corp.example" {
+			t.Errorf("%s would be fetched from %s", name, host)
+		}
+	}
+}
+
 func TestABareTokenIsOnlyForALoneRegistry(t *testing.T) {
 	getenv := func(name string) string { return map[string]string{"NPM_TOKEN": "hunter2"}[name] }
 	for npmrc, want := range map[string]string{"": "Bearer hunter2", "//corp.example/:_authToken=${NPM_TOKEN}": ""} {
@@ -94,7 +103,7 @@ func TestABareTokenIsOnlyForALoneRegistry(t *testing.T) {
 }
 
 func TestBadSettingsNeverFallBackToThePublicRegistry(t *testing.T) {
-	for _, npmrc := range []string{"registry=${UNSET}", "@s:registry=ftp://u:hunter2@a.example", "\xff\xfer\x00e\x00g\x00", "[hunter2"} {
+	for _, npmrc := range []string{"registry=${UNSET}", "@s:registry=ftp://u:hunter2@a.example", "\xff\xfer\x00e\x00g\x00", "[hunter2", "@${UNSET}:registry=https://a.example"} {
 		if _, err := parseConfig([]byte(npmrc), func(string) string { return "" }); !fault.Is(err, fault.Usage) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", npmrc, err)
 		}

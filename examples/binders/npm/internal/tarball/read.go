@@ -26,8 +26,10 @@ type Contents struct {
 	// Manifest's Commands and Bundled are corrected by the files that are there.
 	Manifest *manifest.Manifest
 	// Programs lists the command files that are not JavaScript.
-	Programs   []string
-	Shrinkwrap bool
+	Programs []string
+	// NodeOptions has, by command file, what its #! line gives Node.
+	NodeOptions map[string][]string
+	Shrinkwrap  bool
 	// last gives, for each file, the entry that wins. Real tarballs repeat names.
 	last map[string]int
 }
@@ -93,12 +95,12 @@ func fileName(header *tar.Header) (string, error) {
 
 // Read checks every entry of a tarball.
 func Read(tarball io.Reader) (*Contents, error) {
-	c := &Contents{last: map[string]int{}}
+	c := &Contents{last: map[string]int{}, NodeOptions: map[string][]string{}}
 	var text []byte
-	isProgram := map[string]bool{}
+	isProgram, options := map[string]bool{}, map[string][]string{}
 	err := eachFile(tarball, func(entry int, name string, header *tar.Header, body io.Reader) error {
 		c.last[name] = entry
-		limit := int64(128)
+		limit := int64(256) // as much of a #! line as Linux reads
 		if name == "package.json" {
 			if limit = maxManifest; header.Size > limit {
 				return fault.New(fault.TooLarge, "its package.json is over %d MiB", maxManifest>>20)
@@ -113,6 +115,7 @@ func Read(tarball io.Reader) (*Contents, error) {
 		}
 		line, _, _ := strings.Cut(string(start), "\n")
 		isProgram[name] = strings.HasPrefix(line, "\x7fELF") || strings.HasPrefix(line, "#!") && !strings.Contains(line, "node")
+		options[name] = nodeOptions(line)
 		return nil
 	})
 	if err != nil {
@@ -131,8 +134,18 @@ func Read(tarball io.Reader) (*Contents, error) {
 		if isProgram[file] {
 			c.Programs = append(c.Programs, file)
 		}
+		c.NodeOptions[file] = options[file]
 	}
 	return c, nil
+}
+
+func nodeOptions(firstLine string) []string {
+	command, isScript := strings.CutPrefix(firstLine, "#!")
+	words := strings.Fields(command)
+	if i := slices.IndexFunc(words, func(word string) bool { return path.Base(word) == "node" }); isScript && i >= 0 {
+		return words[i+1:]
+	}
+	return nil
 }
 
 func (c *Contents) has(name string) bool {
@@ -144,22 +157,23 @@ func (c *Contents) has(name string) bool {
 func (c *Contents) reconcile() error {
 	m := c.Manifest
 	listsCommands, bundles := len(m.Commands) > 0, len(m.Bundled) > 0
-	for _, name := range slices.Sorted(maps.Keys(c.last)) {
-		for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
-			if c.has(folder) {
-				return hostile("its tarball has %.200q as both a file and a folder", folder)
-			}
-		}
+	names := slices.Sorted(maps.Keys(c.last))
+	for _, name := range names {
 		nested, isNested := strings.CutPrefix(name+"/", "node_modules/")
 		switch bundled, isManifest := strings.CutSuffix(nested, "/package.json/"); {
 		case isNested && (!bundles || nested == ""): // it would stand in for pinned dependencies
 			delete(c.last, name)
-		case isNested && isManifest && manifest.IsName(bundled) && !slices.Contains(m.Bundled, bundled):
+		case isNested && isManifest && manifest.IsName(bundled):
 			m.Bundled = append(m.Bundled, bundled)
 		case !listsCommands && path.Dir(name) == m.CommandFolder && !strings.HasPrefix(path.Base(name), "."):
 			m.Commands[path.Base(name)] = name
 		}
+		if i, _ := slices.BinarySearch(names, name+"/"); c.has(name) && i < len(names) && strings.HasPrefix(names[i], name+"/") {
+			return hostile("its tarball has %.200q as both a file and a folder", name)
+		}
 	}
+	slices.Sort(m.Bundled)
+	m.Bundled = slices.Compact(m.Bundled)
 	maps.DeleteFunc(m.Commands, func(_, file string) bool { return !c.has(file) })
 	if c.has("binding.gyp") && !slices.Contains(m.InstallScripts, "install") && !slices.Contains(m.InstallScripts, "preinstall") {
 		m.InstallScripts = append(m.InstallScripts, "node-gyp")

@@ -79,6 +79,20 @@ func TestHostileTarballsAreRefused(t *testing.T) {
 	}
 }
 
+// BenchmarkCrowdedTarball has as many entries as are allowed: bundled packages, and files far down.
+func BenchmarkCrowdedTarball(b *testing.B) {
+	entries := []registrytest.Entry{file("package/package.json", `{"bundleDependencies": ["a"]}`)}
+	for i := range maxEntries/2 - 1 {
+		entries = append(entries, file(fmt.Sprintf("package/node_modules/%06d/package.json", i), ""), file(fmt.Sprint("package/", strings.Repeat("a/", 500), i), ""))
+	}
+	crowded := registrytest.Tarball(entries...)
+	for b.Loop() {
+		if _, err := Read(bytes.NewReader(crowded)); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
 func FuzzNames(f *testing.F) {
 	f.Add("package/./a//b")
 	f.Fuzz(func(t *testing.T, text string) {

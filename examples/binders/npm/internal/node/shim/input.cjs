@@ -14,13 +14,21 @@ const text = (value, pattern = /^/) => expect(typeof value === "string" && patte
 const list = (value) => expect(Array.isArray(value), value);
 
 function date(value) {
-  const parsed = new Date(text(value, /^[+-]?\d{4,6}-\d\d-\d\d/));
-  return expect(!Number.isNaN(parsed.getTime()), parsed);
+  const [day] = /^[+-]?\d{4,6}-\d\d-\d\d/.exec(text(value)) ?? [""];
+  const parsed = new Date(value);
+  // Date takes 31 February for a day in March.
+  return expect(!Number.isNaN(parsed.getTime()) && new Date(day).getUTCDate() === Number(day.slice(-2)), parsed);
+}
+
+// Buffer drops a last digit that makes no byte.
+function bytes(value) {
+  const digits = text(value, /^[A-Za-z0-9+/]*={0,2}$/).replace(/=+$/, "");
+  return expect(digits.length % 4 !== 1, Buffer.from(digits, "base64"));
 }
 
 const TAGS = new Map(Object.entries({
   $bigint: (value) => BigInt(text(value, /^-?\d+$/)),
-  $bytes: (value) => Buffer.from(text(value, /^[A-Za-z0-9+/]*={0,2}$/), "base64"),
+  $bytes: bytes,
   $date: date,
   $datetime: date,
   $dict: (value) => Object.fromEntries(list(value)),

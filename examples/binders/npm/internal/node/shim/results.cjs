@@ -19,10 +19,9 @@ function encodeText(text) {
 
 function encodeEntries(entries, tag, inner) {
   const isPlainKey = ([key]) => typeof key === "string" && !LONE_SURROGATE.test(key);
-  if (!entries.every(isPlainKey) || (entries.length === 1 && TAGS.has(entries[0][0]))) {
-    return `{"${tag}":${inner(entries)}}`;
-  }
+  if (!entries.every(isPlainKey)) return `{"${tag}":${inner(entries)}}`;
   const defined = entries.filter(([, value]) => value !== undefined);
+  if (defined.length === 1 && (TAGS.has(defined[0][0]) || defined[0][0] === "$cycle")) return `{"${tag}":${inner(defined)}}`;
   return `{${defined.map(([key, value]) => `${JSON.stringify(key)}:${inner(value)}`).join(",")}}`;
 }
 
