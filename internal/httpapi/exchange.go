@@ -1,17 +1,15 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
-	json "github.com/go-json-experiment/json/v1"
-
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/rawjson"
 )
 
 // The failures that only HTTP has.
@@ -79,11 +77,8 @@ func (x *exchange) Flush() {
 }
 
 func encode(document any) ([]byte, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(document)
-	return encoded.Bytes(), err
+	encoded, err := rawjson.Encode(document)
+	return append(encoded, '\n'), err
 }
 
 func (x *exchange) reply(status int, document any) error {
