@@ -93,7 +93,7 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 	} else if err != nil {
 		return isolation.Result{}, err
 	}
-	options := container.Options{CheckGrant: box.grants.check}
+	options := container.Options{CheckGrant: box.grants.check, LocalGrants: !box.grants.shared}
 	if b.runtime != "" {
 		options.Vouched = vouched(box.kept.HostConfig)
 	}

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	api "github.com/docker/docker/api/types/container"
@@ -89,5 +91,25 @@ func TestANestedGrantThatIsSwappedForALinkRunsNothing(t *testing.T) {
 		if intact := swap.name == ""; absent == nil || admitted != intact || (err == nil) != intact || result.ExitCode != 0 {
 			t.Errorf("with %+v: a stand-in ran: %t; admitted: %t; status %d, %v", swap, absent == nil, admitted, result.ExitCode, err)
 		}
+	}
+}
+
+func TestAReadOnlyGrantsPipeTakesNoWrite(t *testing.T) {
+	t.Parallel()
+	granted, writable := t.TempDir(), t.TempDir()
+	err := errors.Join(os.Chmod(granted, 0o755), os.Chmod(writable, 0o777), syscall.Mkfifo(granted+"/pipe", 0), os.Chmod(granted+"/pipe", 0o666))
+	pipe, openErr := os.OpenFile(granted+"/pipe", os.O_RDWR, 0)
+	if err := errors.Join(err, openErr); err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	job := shellJob(t, `set -e; for at in /rw/new /tmp/new /dev/shm/new /dev/null /dev/stdout; do echo >$at; done
+		mkdir /tmp/folder; ln /tmp/new /tmp/folder; echo >/ro/pipe || exit 7`)
+	job.Mounts = []authority.Mount{{Host: granted, Guest: "/ro"}, {Host: writable, Guest: "/rw", Writable: true}}
+	result, err := newBackend(t, docker.Options{Home: rig.TempDir(t)}, nil).Run(t.Context(), job)
+	said := result.Controls[observe.Filesystem].Mechanism
+	t.Log(said)
+	if want := map[bool]int{true: 7}[strings.Contains(said, "Landlock")]; err != nil || result.ExitCode != want {
+		t.Errorf("with %s: status %d, %v", said, result.ExitCode, err)
 	}
 }

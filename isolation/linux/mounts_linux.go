@@ -49,6 +49,7 @@ func (p *plan) mountRoot() error {
 	p.Call("detach the host's tree", unix.SYS_UMOUNT2, ".", unix.MNT_DETACH)
 	p.Call("set the umask", unix.SYS_UMASK, 0o022)
 	p.applied(observe.Filesystem, "a read-only root, and of the host only what is granted", 0)
+	p.fenceGrants(l)
 	return nil
 }
 

@@ -97,8 +97,8 @@ func TestVolumesAndWorkDir(t *testing.T) {
 
 func TestHostSocketInAGrantCannotBeReached(t *testing.T) {
 	dir := realTempDir(t)
-	t.Chdir(dir)
 	x := newTrial(t)
+	t.Chdir(dir)
 	x.Mounts = []authority.Mount{{Host: dir, Guest: "/m"}}
 	equal(t, "with no socket there, the guest has its own", x.refused("no such file", "dial", "/m/sub/s"), true)
 
@@ -107,6 +107,6 @@ func TestHostSocketInAGrantCannotBeReached(t *testing.T) {
 	must(t, err)
 	defer listener.Close()
 	equal(t, "refused", x.refused("not supported", "dial", "/m/sub/s"), true)
-	x.Omit(FilterStage)
+	x.Omit(FilterStage, fenceStage)
 	equal(t, "refused with the filter off", x.refused("not supported", "dial", "/m/sub/s"), false)
 }

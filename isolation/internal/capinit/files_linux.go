@@ -8,11 +8,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/capbroker/capbroker/isolation/internal/landlock"
 	"github.com/capbroker/capbroker/isolation/internal/wire"
 )
 
 func look(at *wire.Look) *wire.Sight {
-	sight := &wire.Sight{PID: os.Getpid(), UID: os.Getuid(), Text: map[string]string{}, Status: map[string]wire.Status{}}
+	sight := &wire.Sight{Landlock: landlock.Version(), PID: os.Getpid(), UID: os.Getuid(), Text: map[string]string{}, Status: map[string]wire.Status{}}
 	for _, path := range at.Read {
 		if text, err := os.ReadFile(path); err == nil {
 			sight.Text[path] = string(text)

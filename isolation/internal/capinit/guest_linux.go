@@ -65,6 +65,12 @@ func (g *guest) confine(c *wire.Confinement) error {
 	if err := <-filtered; err != nil {
 		return fmt.Errorf("install the seccomp filter: %w", err)
 	}
+	if c.Fence != nil {
+		g.parent <- func() { filtered <- c.Fence.Raise() }
+		if err := <-filtered; err != nil {
+			return err
+		}
+	}
 	err := errors.Join(lower(unix.RLIMIT_CORE, 0), os.Chdir(c.WorkDir), g.openStreams(c.Call))
 	for resource, most := range map[int]uint64{unix.RLIMIT_NOFILE: c.OpenFiles, unix.RLIMIT_NPROC: c.Processes} {
 		if most != 0 {

@@ -48,6 +48,12 @@ func (s *session) confine(v *survey) error {
 		OpenFiles: guest.MostOpenFiles, Processes: v.processes,
 		NoUnixSockets: guest.MayHoldSockets(job.Mounts), NoIPSockets: routed, LoopbackTCP: routed,
 	}
+	if v.options.LocalGrants {
+		c.Fence = v.layout.Fence(func() int { return v.sight.Landlock })
+	}
+	if c.Fence != nil {
+		v.record(observe.Filesystem, true, v.controls[observe.Filesystem].Mechanism+"; "+c.Fence.String(), 0)
+	}
 	network := "a network namespace with only its own loopback"
 	if routed {
 		network = "seccomp: the only IP sockets are IPv4 TCP ones that the init binds to the loopback device"

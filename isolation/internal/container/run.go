@@ -40,6 +40,9 @@ type Options struct {
 	// CheckGrant must refuse a grant that the engine did not mount faithfully.
 	// Without it, a job with mounts is refused.
 	CheckGrant func(granted guest.Grant, inside wire.Status, guestUID int) error
+	// LocalGrants says that no virtual machine lies between the guest and its grants,
+	// so that their pipes and sockets lead to the host.
+	LocalGrants bool
 }
 
 // Scratch lists where the container needs a tmpfs of Limits.ScratchBytes that its

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/isolation/internal/landlock"
 )
 
 // mostSearched bounds the time spent on large grants.
@@ -37,4 +38,27 @@ func MayHoldSockets(mounts []authority.Mount) bool {
 		info, err := os.Stat(mount.Host)
 		return err != nil || info.IsDir() && search(mount.Host)
 	})
+}
+
+// Fence keeps the guest from a read-only grant's named pipes, and from a socket that
+// appears after the search. It is nil with no grant, or if the kernel cannot help.
+func (l *Layout) Fence(landlockVersion func() int) *landlock.Fence {
+	if len(l.Grants) == 0 {
+		return nil
+	}
+	fence := landlock.NewFence(landlockVersion())
+	if fence == nil {
+		return nil
+	}
+	for _, at := range append([]string{"/tmp", "/dev", "/proc"}, l.Volumes...) {
+		if l.GrantOver(at) == nil {
+			fence.LetWrite(at, true)
+		}
+	}
+	for _, g := range l.Grants {
+		if g.Writable {
+			fence.LetWrite(g.Path, g.Dir)
+		}
+	}
+	return fence
 }

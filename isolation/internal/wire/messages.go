@@ -1,6 +1,10 @@
 package wire
 
-import "time"
+import (
+	"time"
+
+	"github.com/capbroker/capbroker/isolation/internal/landlock"
+)
 
 // Request is one order to the init. Exactly one field is set. Look, Make and
 // Confine are each answered by an Event, in turn.
@@ -27,6 +31,8 @@ type Look struct{ Read, Stat []string }
 
 // Sight answers a Look, leaving out what could not be seen.
 type Sight struct {
+	// Landlock is the version that the kernel offers.
+	Landlock int
 	PID, UID int
 	Text     map[string]string
 	Status   map[string]Status
@@ -69,6 +75,7 @@ type Confinement struct {
 	// LoopbackTCP, with NoIPSockets, has the init make the guest's IPv4 TCP sockets,
 	// each bound to the loopback device.
 	LoopbackTCP bool
+	Fence       *landlock.Fence `json:",omitempty"`
 }
 
 // Command is in bytes, since JSON would alter a string that is not UTF-8.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/isolation/internal/landlock"
 )
 
 const subjectName = "confined-subject"
@@ -139,7 +140,7 @@ func TestOnlyGrantsStayReachable(t *testing.T) {
 				t.Errorf("%s: %s is allowed: %v, want %v", mode, name, allowed[name], want)
 			}
 		}
-		if allowed["no Landlock"] && landlockVersion() >= oldestLandlock {
+		if allowed["no Landlock"] && landlock.Version() >= oldestLandlock {
 			t.Errorf("%s: the kernel has Landlock, and it was not applied", mode)
 		}
 	}

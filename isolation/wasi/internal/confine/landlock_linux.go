@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"os"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 	"kernel.org/pub/linux/libs/security/libcap/psx"
 
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/isolation/internal/landlock"
 )
 
 const (
@@ -28,38 +28,28 @@ const (
 // From this version on, one call restricts every thread.
 var threadSyncLandlock = 8
 
-// landlockVersion is -1 if there is none.
-func landlockVersion() int {
-	version, _, _ := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	return int(version)
-}
-
 func restrictFiles(mounts []authority.Mount) error {
-	version := landlockVersion()
+	version := landlock.Version()
 	if version < oldestLandlock {
 		return fmt.Errorf("the kernel has no Landlock of version %d or later", oldestLandlock)
 	}
-	handled := unix.LandlockRulesetAttr{Handled_access_fs: everyRight}
-	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
-	if errno != 0 {
-		return os.NewSyscallError("landlock_create_ruleset", errno)
+	ruleset, err := landlock.NewRuleset(everyRight)
+	if err != nil {
+		return err
 	}
-	defer unix.Close(int(ruleset))
+	defer ruleset.Close()
 	for _, mount := range mounts {
 		if err := allow(ruleset, mount); err != nil {
-			return os.NewSyscallError("landlock_add_rule", err)
+			return err
 		}
 	}
 	if version < threadSyncLandlock {
 		return restrictEachThread(ruleset)
 	}
-	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, unix.LANDLOCK_RESTRICT_SELF_TSYNC, 0); errno != 0 {
-		return os.NewSyscallError("landlock_restrict_self", errno)
-	}
-	return nil
+	return ruleset.Restrict(unix.LANDLOCK_RESTRICT_SELF_TSYNC)
 }
 
-func restrictEachThread(ruleset uintptr) error {
+func restrictEachThread(ruleset landlock.Ruleset) error {
 	_, _, errno := syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0)
 	if errno == unix.ENOTSUP {
 		// With cgo, Go does not know every thread. psx finds them in /proc, and goes
@@ -69,13 +59,13 @@ func restrictEachThread(ruleset uintptr) error {
 			return err
 		}
 		defer threads.Close() // while it is open, /proc keeps the inode that the rule names
-		if err := addRule(ruleset, int(threads.Fd()), unix.LANDLOCK_ACCESS_FS_READ_DIR); err != nil {
-			return os.NewSyscallError("landlock_add_rule", err)
+		if err := ruleset.Allow(int(threads.Fd()), unix.LANDLOCK_ACCESS_FS_READ_DIR); err != nil {
+			return err
 		}
 		_, _, errno = psx.Syscall6(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0, 0)
 	}
 	if errno == 0 {
-		_, _, errno = psx.Syscall3(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0)
+		_, _, errno = psx.Syscall3(unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset), 0, 0)
 	}
 	if errno != 0 {
 		return os.NewSyscallError("landlock_restrict_self on every thread", errno)
@@ -83,7 +73,7 @@ func restrictEachThread(ruleset uintptr) error {
 	return nil
 }
 
-func allow(ruleset uintptr, mount authority.Mount) error {
+func allow(ruleset landlock.Ruleset, mount authority.Mount) error {
 	fd, err := unix.Openat2(unix.AT_FDCWD, mount.Host, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return nil // a grant that has been swapped or removed gets no rule, and the wall still goes up
@@ -102,14 +92,5 @@ func allow(ruleset uintptr, mount authority.Mount) error {
 	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		rights &= fileRights
 	}
-	return addRule(ruleset, fd, rights)
-}
-
-func addRule(ruleset uintptr, fd int, rights uint64) error {
-	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
-	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
-	if errno != 0 {
-		return errno
-	}
-	return nil
+	return ruleset.Allow(fd, rights)
 }
