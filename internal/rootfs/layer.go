@@ -42,12 +42,6 @@ type timestamp struct{ Sec, Nsec int64 }
 
 func timestampOf(t time.Time) timestamp { return timestamp{t.Unix(), int64(t.Nanosecond())} }
 
-// unpacked is what a layer's bytes became.
-type unpacked struct {
-	changes []*change
-	shelves []store.Entry // folders that hold bodies, and are no change
-}
-
 func (b builder) layer(ctx context.Context, layer workload.Layer) (*store.Tree, error) {
 	return b.store.Tree(ctx, b.key(store.Layer, "", layer), func(dir string) (store.Label, []store.Entry, error) {
 		label := store.Label{Kind: store.Layer, Sources: []digest.Digest{layer.Digest}}
@@ -70,12 +64,13 @@ func (b builder) unpack(ctx context.Context, dir string, archive *os.File, layer
 		return nil, err
 	}
 	defer into.close()
-	var result unpacked
+	var changes []*change
+	onto := &shelves{layer: into}
 	switch layer.Format {
 	case workload.Tar:
-		result, err = b.unpackTar(ctx, into, archive)
+		changes, err = b.unpackTar(ctx, onto, archive)
 	case workload.Wheel:
-		result, err = b.unpackWheel(ctx, dir, archive, layer)
+		changes, err = unpackWheel(ctx, onto, archive, layer)
 	default:
 		err = fault.New(fault.InvalidBinding, "%q is not a format of layer", layer.Format)
 	}
@@ -83,12 +78,12 @@ func (b builder) unpack(ctx context.Context, dir string, archive *os.File, layer
 		return nil, err
 	}
 	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(result.changes); err != nil {
+	if err := gob.NewEncoder(&encoded).Encode(changes); err != nil {
 		return nil, err
 	}
 	list, err := into.writeFile(changesName, 0o600, timestamp{}, &encoded)
-	written := append([]store.Entry{list}, result.shelves...)
-	for _, c := range result.changes {
+	written := append([]store.Entry{list}, onto.made...)
+	for _, c := range changes {
 		if entry := c.Entry; c.Body != "" {
 			entry.Path = c.Body
 			written = append(written, entry)

@@ -151,6 +151,31 @@ func TestWheelsShareOneSitePackages(t *testing.T) {
 	wantTree(t, snapshot(build(t, s, w)+"/var/opt/env/lib/python3.12/site-packages/space"), ".wh.a.py=kept,a.py=a")
 }
 
+func TestAWheelOfManyShelvesKeepsItsFilesModesAndTime(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	s, _ := newStore(t)
+	files := map[string]string{"many/large": strings.Repeat("0123456789", smallBody/4)}
+	for i := range 3 * shelfSize {
+		files[fmt.Sprint("many/", i)] = fmt.Sprint("text ", i)
+	}
+	var want []string
+	for name, text := range files {
+		want = append(want, strings.TrimPrefix(name, "many/")+"="+text)
+	}
+	archive := wheeltest.Wheel{Name: "many", Files: files}.Bytes()
+	w := stored(s, imageOf())
+	w.Layers = []workload.Layer{{Digest: put(s, archive), Format: workload.Wheel, Prefix: "/env", Python: "3.13"}}
+	folder := build(t, s, w) + "/env/lib/python3.13/site-packages/many"
+	if slices.Sort(want); !slices.Equal(own(snapshot(folder)), want) {
+		t.Error("the files differ from the wheel's")
+	}
+	for _, name := range []string{folder, folder + "/large"} {
+		if info := must(os.Stat(name)); info.ModTime().UTC().Year() != 2000 || info.Mode()&0o044 != 0o044 {
+			t.Errorf("%s has the time %v and the mode %v", name, info.ModTime(), info.Mode())
+		}
+	}
+}
+
 func TestRootsShareFilesAndCannotChangeThem(t *testing.T) {
 	s, _ := newStore(t)
 	base := layer{file("shared", "1"), file("replaced", "1")}

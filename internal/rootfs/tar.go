@@ -17,6 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/store"
 	"github.com/capbroker/capbroker/internal/store/readahead"
 )
 
@@ -27,32 +28,32 @@ const (
 	opaqueMarker = ".wh..wh..opq"
 )
 
-func (b builder) unpackTar(ctx context.Context, into folder, archive *os.File) (unpacked, error) {
+func (b builder) unpackTar(ctx context.Context, onto *shelves, archive *os.File) ([]*change, error) {
 	info, err := archive.Stat()
 	if err != nil {
-		return unpacked{}, err
+		return nil, err
 	}
-	plain, err := decompress(archive)
+	plain, err := decompress(store.ReadOnce(archive))
 	if err != nil {
-		return unpacked{}, unreadable(err)
+		return nil, unreadable(err)
 	}
 	defer plain.Close()
 	limit := b.limits.expansion(info.Size())
 	stream := readahead.New(&boundedReader{ctx: ctx, source: plain, limit: limit})
 	defer stream.Close()
-	files := newBodies(ctx, into)
+	files := newBodies(ctx, onto)
 	changes, err := readTar(stream, files, b.limits, limit)
 	if err == nil {
 		_, err = io.Copy(io.Discard, stream) // the compression's own checksum is at its end
 	}
-	shelves, writeErr := files.finish()
+	writeErr := files.finish()
 	if ctx.Err() != nil {
-		return unpacked{}, context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 	if err := cmp.Or(writeErr, unreadable(err)); err != nil {
-		return unpacked{}, err
+		return nil, err
 	}
-	return unpacked{changes, shelves}, b.batch.charge(b.limits, info.Size(), changes)
+	return changes, b.batch.charge(b.limits, info.Size(), changes)
 }
 
 // decompress goes by the first bytes, as Docker does: media types are often wrong.

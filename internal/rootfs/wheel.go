@@ -1,12 +1,11 @@
 package rootfs
 
 import (
+	"cmp"
 	"context"
-	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"runtime"
+	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,57 +14,44 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-// installedName is the folder of a layer's tree that a wheel is installed in.
-const installedName = "installed"
-
-func (b builder) unpackWheel(ctx context.Context, dir string, archive *os.File, layer workload.Layer) (result unpacked, err error) {
-	root := filepath.Join(dir, installedName)
-	if err := os.Mkdir(root, 0o700); err != nil {
-		return result, err
-	}
-	if err := wheel.Install(archive, root, layer.Prefix, layer.Python); err != nil {
-		return result, err
-	}
-	err = filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-		result.changes = append(result.changes, &change{Entry: store.Entry{Path: inRoot(path[len(root):])}})
-		return err
-	})
+// unpackWheel inflates on every core, since a zip's entries stand alone.
+func unpackWheel(ctx context.Context, onto *shelves, archive *os.File, layer workload.Layer) ([]*change, error) {
+	installed, err := wheel.Install(archive, layer.Prefix, layer.Python)
 	if err != nil {
-		return result, err
+		return nil, err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	workers := runtime.GOMAXPROCS(0)
-	for first := range workers {
-		group.Go(func() (err error) {
-			for i := first; i < len(result.changes) && err == nil; i += workers {
+	changes := make([]*change, len(installed))
+	var files []int
+	var size int64
+	for i, file := range installed {
+		changes[i] = &change{Entry: store.Entry{Path: file.Path, Mode: file.Mode}, Time: timestamp{Sec: wheel.InstalledAt}}
+		if !file.Mode.IsDir() {
+			files, size = append(files, i), size+file.Size
+		}
+	}
+	// The largest go first, so that the writers end together.
+	slices.SortFunc(files, func(a, b int) int { return cmp.Compare(installed[b].Size, installed[a].Size) })
+	writers, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range min(mostWriters(), 1+len(files)/queuedBodies+int(size/smallBody)) {
+		writers.Go(func() (err error) {
+			writer := shelver{shelves: onto}
+			for n := taken.Add(1); n <= int64(len(files)) && err == nil; n = taken.Add(1) {
 				if err = context.Cause(ctx); err == nil {
-					err = b.adopt(dir, result.changes[i])
+					err = writeInstalled(&writer, changes[files[n-1]], installed[files[n-1]])
 				}
 			}
-			return err
+			return cmp.Or(err, writer.close())
 		})
 	}
-	return result, group.Wait()
+	return changes, writers.Wait()
 }
 
-// adopt describes an installed file or folder, and gives a file to the guest.
-func (b builder) adopt(dir string, c *change) error {
-	c.Body = filepath.Join(installedName, c.Path)
-	file, err := os.Open(filepath.Join(dir, c.Body))
+func writeInstalled(writer *shelver, c *change, file wheel.Installed) error {
+	content, err := file.Open()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	c.Mode, c.Time = info.Mode(), timestampOf(info.ModTime())
-	if info.IsDir() {
-		return nil
-	}
-	if c.Size, c.Sum, err = store.CopySum(io.Discard, file); err != nil {
-		return err
-	}
-	return chown(file, b.uid, b.gid)
+	defer content.Close()
+	return writer.write(c, content)
 }

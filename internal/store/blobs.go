@@ -13,6 +13,9 @@ import (
 	"github.com/capbroker/capbroker/internal/store/readahead"
 )
 
+// cacheStep is how much of a blob is sent to the disk, or dropped from memory, at a time.
+const cacheStep = 4 << 20
+
 // Path is where a valid digest's bytes are, if they are stored.
 func (s *Store) Path(d digest.Digest) string { return s.path(blobsDir, d.Encoded()) }
 
@@ -63,7 +66,7 @@ type eagerWriter struct {
 
 func (w *eagerWriter) Write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
-	if w.unsent += int64(n); w.unsent >= 4<<20 {
+	if w.unsent += int64(n); w.unsent >= cacheStep {
 		startWriteback(w.file, w.sent, w.unsent)
 		w.sent, w.unsent = w.sent+w.unsent, 0
 	}
@@ -76,6 +79,25 @@ func (s *Store) Open(d digest.Digest) (*os.File, error) {
 		return nil, fmt.Errorf("%.160q: %w", d, fs.ErrNotExist)
 	}
 	return os.Open(s.Path(d))
+}
+
+// ReadOnce reads a blob from its start, and gives the kernel back the cache of what
+// has been read. The files that it is unpacked into then take that memory, which
+// in a virtual machine costs far less than memory that has not been touched yet.
+func ReadOnce(blob *os.File) io.Reader { return &onceReader{file: blob} }
+
+type onceReader struct {
+	file          *os.File
+	dropped, read int64
+}
+
+func (r *onceReader) Read(p []byte) (int, error) {
+	n, err := r.file.Read(p)
+	if r.read += int64(n); r.read-r.dropped >= cacheStep || err != nil {
+		dropCache(r.file, r.dropped, r.read-r.dropped)
+		r.dropped = r.read
+	}
+	return n, err
 }
 
 func (s *Store) stat(d digest.Digest) (fs.FileInfo, bool) {

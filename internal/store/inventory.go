@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"encoding/json"
@@ -26,15 +28,17 @@ type Entry struct {
 	Target string // of a symlink
 }
 
-var copyBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+var copyBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
 
 // CopySum copies a file's content and sums it. The sum finds damage, not
 // forgery: whoever can write to a tree can write to its inventory too.
 func CopySum(to io.Writer, from io.Reader) (size int64, sum uint64, err error) {
-	buffer := copyBuffers.Get().(*[128 << 10]byte)
+	buffer := copyBuffers.Get().(*bufio.Writer)
 	defer copyBuffers.Put(buffer)
 	hash := xxhash.New()
-	size, err = io.CopyBuffer(io.MultiWriter(to, hash), struct{ io.Reader }{from}, buffer[:]) // File.WriteTo would allocate
+	buffer.Reset(io.MultiWriter(to, hash))
+	size, err = buffer.ReadFrom(from) // it gathers an inflater's short reads into large writes
+	err = cmp.Or(err, buffer.Flush())
 	return size, hash.Sum64(), err
 }
 

@@ -11,4 +11,6 @@ func bootID() (string, error) { return syscall.Sysctl("kern.bootsessionuuid") }
 
 func startWriteback(*os.File, int64, int64) {}
 
+func dropCache(*os.File, int64, int64) {}
+
 func accessTime(stat *syscall.Stat_t) time.Time { return time.Unix(stat.Atimespec.Unix()) }

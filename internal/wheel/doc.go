@@ -1,3 +1,3 @@
-// Package wheel reads Python wheels and installs them as pip would, without
-// running any of their code.
+// Package wheel reads Python wheels and lays their files out as pip would,
+// without running any of their code.
 package wheel

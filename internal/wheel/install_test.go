@@ -4,11 +4,12 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -20,10 +21,10 @@ import (
 
 const sitePackages = "opt/env/lib/python3.13/site-packages/"
 
-// install gives "mode content" for each file and folder that Install made.
+// install gives "mode content" for each file and folder that Install lists.
 func install(t *testing.T, archive []byte) (map[string]string, error) {
 	t.Helper()
-	name, root := filepath.Join(t.TempDir(), "wheel"), t.TempDir()
+	name := filepath.Join(t.TempDir(), "wheel")
 	if err := os.WriteFile(name, archive, 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -32,26 +33,34 @@ func install(t *testing.T, archive []byte) (map[string]string, error) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	if err := wheel.Install(file, root, "/opt/env", "3.13"); err != nil {
+	installed, err := wheel.Install(file, "/opt/env", "3.13")
+	if err != nil {
 		return nil, err
 	}
 	tree := map[string]string{}
-	return tree, fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == "." {
-			return err
+	for _, file := range installed {
+		if parent := path.Dir(file.Path); parent != "." && tree[parent] != "drwxr-xr-x " {
+			t.Errorf("%s comes before its folder", file.Path)
 		}
-		info, err := entry.Info()
-		if err == nil && info.ModTime().UTC().Year() != 2000 {
-			t.Errorf("%s has the time %v", name, info.ModTime())
+		content, err := contentOf(file)
+		if err != nil {
+			return nil, err
 		}
-		content, _ := os.ReadFile(filepath.Join(root, name))
-		tree[name] = fmt.Sprintf("%v %s", info.Mode(), content)
-		return err
-	})
+		tree[file.Path] = fmt.Sprintf("%v %s", file.Mode, content)
+	}
+	return tree, nil
+}
+
+func contentOf(file wheel.Installed) ([]byte, error) {
+	content, err := file.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(content)
 }
 
 func TestInstallPlacesEachScheme(t *testing.T) {
-	defer syscall.Umask(syscall.Umask(0o077))
 	large := strings.Repeat("0123456789", 100_000)
 	tree, err := install(t, wheeltest.Wheel{
 		Name: "Demo", Scripts: map[string]string{"demo": "demo.cli:App.main"},
@@ -127,7 +136,7 @@ func TestInstallRefuses(t *testing.T) {
 		}
 	}
 	for _, place := range [][2]string{{"/../x", "3.13"}, {"env", "3.13"}, {"/env", "3/../.."}} {
-		err := wheel.Install(wheeltest.Wheel{Name: "demo"}.Open(t), t.TempDir(), place[0], place[1])
+		_, err := wheel.Install(wheeltest.Wheel{Name: "demo"}.Open(t), place[0], place[1])
 		if !fault.Is(err, fault.InvalidBinding) {
 			t.Errorf("%v: error = %v", place, err)
 		}

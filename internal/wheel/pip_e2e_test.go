@@ -44,8 +44,8 @@ func TestInstallEqualsPip(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer archive.Close()
-		root := t.TempDir()
-		if err := wheel.Install(archive, root, environment, python); err != nil {
+		installed, err := wheel.Install(archive, environment, python)
+		if err != nil {
 			t.Fatal(err)
 		}
 		w, _ := wheel.Open(archive)
@@ -54,8 +54,14 @@ func TestInstallEqualsPip(t *testing.T) {
 				generated = append(generated, script.Name)
 			}
 		}
-		for name, state := range snapshot(t, root+environment, generated) {
-			got[name] = state
+		for _, file := range installed {
+			content, err := contentOf(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if file.Mode.IsRegular() && !slices.Contains(generated, filepath.Base(file.Path)) {
+				got[strings.TrimPrefix("/"+file.Path, environment+"/")] = state(content, file.Mode)
+			}
 		}
 	}
 	want := snapshot(t, environment, generated)
@@ -67,7 +73,11 @@ func TestInstallEqualsPip(t *testing.T) {
 	}
 }
 
-// snapshot says of each file what it holds, and whether it can be run.
+// state says what a file holds, and whether it can be run.
+func state(content []byte, mode fs.FileMode) string {
+	return fmt.Sprint(digest.FromBytes(content), " ", mode&0o100 != 0)
+}
+
 func snapshot(t *testing.T, root string, except []string) map[string]string {
 	files := map[string]string{}
 	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -79,7 +89,7 @@ func snapshot(t *testing.T, root string, except []string) map[string]string {
 			return err
 		}
 		content, err := os.ReadFile(filepath.Join(root, name))
-		files[name] = fmt.Sprint(digest.FromBytes(content), " ", info.Mode()&0o100 != 0)
+		files[name] = state(content, info.Mode())
 		return err
 	})
 	if err != nil {
