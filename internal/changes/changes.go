@@ -2,13 +2,10 @@ package changes
 
 import (
 	"cmp"
-	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -57,73 +54,6 @@ func Before(mounts []authority.Mount, only string) Snapshot {
 	// A write within the same tick as the last one would leave the same ctime.
 	time.Sleep(min(clockTick, clockTick-time.Since(time.Unix(0, newest))))
 	return snapshot
-}
-
-func take(mounts []authority.Mount, only string, expected int) Snapshot {
-	snapshot := Snapshot{mounts: mounts, only: only, files: make(map[string]state, expected)}
-	for _, mount := range mounts {
-		if mount.Writable {
-			snapshot.add(unix.AT_FDCWD, mount.Host, mount.Host, mount.Guest)
-		}
-	}
-	return snapshot
-}
-
-// add records a name of an open folder, and all beneath it. It says whether it could be seen, or is gone.
-func (s Snapshot) add(parent int, name, host, guest string) (known bool) {
-	var stat unix.Stat_t
-	if err := unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	file := state{host: host, inode: stat.Ino, mode: uint32(stat.Mode)} //nolint:unconvert // narrower on macOS
-	if file.kind = kind(file.mode); file.kind != "folder" {
-		file.size, file.changed = stat.Size, stat.Ctim.Nano()
-	} else if !s.addContent(host, guest) {
-		file.unreadable, file.changed = true, stat.Ctim.Nano()
-	}
-	s.files[guest] = file
-	return true
-}
-
-// addContent opens a folder by its whole path, whose longest length bounds the depth.
-func (s Snapshot) addContent(host, guest string) (known bool) {
-	guest = strings.TrimSuffix(guest, "/") + "/"
-	if s.only != "" {
-		rest, leadsThere := strings.CutPrefix(s.only, guest)
-		name, _, _ := strings.Cut(rest, "/")
-		return !leadsThere || s.add(unix.AT_FDCWD, host+"/"+name, host+"/"+name, guest+name)
-	}
-	folder, err := os.OpenFile(host, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
-	if err != nil {
-		return false
-	}
-	entries, err := folder.ReadDir(-1)
-	known = err == nil
-	var folders []string
-	for _, entry := range entries {
-		if name := entry.Name(); entry.IsDir() {
-			folders = append(folders, name)
-		} else {
-			known = s.add(int(folder.Fd()), name, host+"/"+name, guest+name) && known
-		}
-	}
-	folder.Close() // so that depth takes no descriptors
-	for _, name := range folders {
-		known = s.add(unix.AT_FDCWD, host+"/"+name, host+"/"+name, guest+name) && known
-	}
-	return known
-}
-
-func kind(mode uint32) string {
-	switch mode & unix.S_IFMT {
-	case unix.S_IFREG:
-		return "file"
-	case unix.S_IFDIR:
-		return "folder"
-	case unix.S_IFLNK:
-		return "symlink"
-	}
-	return "other"
 }
 
 // Changes lists the differences since the snapshot, in order of path, and counts

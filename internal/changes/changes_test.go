@@ -60,6 +60,32 @@ func TestOnlyOnePathIsLookedAt(t *testing.T) {
 	}
 }
 
+func TestEveryFolderIsScannedBeforeTheAnswer(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	var want, got []string
+	for i := range 100 {
+		folder := fmt.Sprintf("%d/%d", i/10, i%10)
+		if err := errors.Join(os.MkdirAll(folder, 0o755), write(folder+"/same", ""), write(folder+"/gone", "")); err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, "deleted /w/"+folder+"/gone", "created /w/"+folder+"/new")
+	}
+	before := Before([]authority.Mount{{Host: dir, Guest: "/w", Writable: true}}, "")
+	for i := range 100 {
+		if err := os.Rename(fmt.Sprintf("%d/%d/gone", i/10, i%10), fmt.Sprintf("%d/%d/new", i/10, i%10)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	listed, _ := before.Changes()
+	for _, change := range listed {
+		got = append(got, change.Change+" "+change.Path)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestListIsBounded(t *testing.T) {
 	dir := t.TempDir()
 	before := Before([]authority.Mount{{Host: dir, Guest: "/w", Writable: true}}, "")
