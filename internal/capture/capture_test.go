@@ -79,6 +79,27 @@ func TestAnImageDependsOnlyOnContent(t *testing.T) {
 	}
 }
 
+type watching struct {
+	Content
+	stored func(digest.Digest) error
+}
+
+func (w watching) LayerStored(layer digest.Digest) error { return w.stored(layer) }
+
+func TestAWatcherHearsOfEachLayerOnceItIsStored(t *testing.T) {
+	content, heard := store.New(t.TempDir()), make(chan bool, 4)
+	layers := []Files{{"/a": {}}, {"/b": {}}}
+	_, err := Store(watching{content, func(layer digest.Digest) error { heard <- content.Has(layer); return nil }}, nil, layers...)
+	check(t, err)
+	if len(heard) != 2 || !<-heard || !<-heard {
+		t.Error("it was not told of just the two stored layers")
+	}
+	full := errors.New("the disk is full")
+	if _, err := Store(watching{content, func(digest.Digest) error { return full }}, nil, layers...); !errors.Is(err, full) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestProgram(t *testing.T) {
 	files, err := Program(t.Context(), "/app", "/bin/sh", nil, []string{"libm.so.6", "libabsent.so.1"})
 	check(t, err)

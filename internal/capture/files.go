@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -53,12 +54,16 @@ func IsFile(name string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+var tarBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
+
 // Tar streams the files as a plain layer. The caller closes it.
 func (f Files) Tar() io.ReadCloser {
 	reader, writer := io.Pipe()
 	go func() {
 		// Large writes spare the reader a system call for each header.
-		buffered := bufio.NewWriterSize(writer, 256<<10)
+		buffered := tarBuffers.Get().(*bufio.Writer)
+		defer tarBuffers.Put(buffered)
+		buffered.Reset(writer)
 		writer.CloseWithError(errors.Join(f.write(buffered), buffered.Flush()))
 	}()
 	return reader
@@ -66,8 +71,11 @@ func (f Files) Tar() io.ReadCloser {
 
 func (f Files) write(w io.Writer) error {
 	archive := tar.NewWriter(w)
-	buffer := make([]byte, 256<<10)
+	var buffer []byte
 	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if buffer == nil && f[name].From != "" {
+			buffer = make([]byte, 256<<10)
+		}
 		header := &tar.Header{Name: strings.TrimPrefix(name, "/"), Mode: 0o644, ModTime: time.Unix(0, 0)}
 		if err := f[name].write(archive, header, buffer); err != nil {
 			return fmt.Errorf("archive %s: %w", name, err)

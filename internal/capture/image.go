@@ -20,6 +20,10 @@ type Content interface {
 	Has(d digest.Digest) bool
 }
 
+// LayerWatcher is a Content that is told of each layer of an image as soon as it
+// is stored, while others are still being written.
+type LayerWatcher interface{ LayerStored(layer digest.Digest) error }
+
 // Platform is that of every image captured on this machine.
 const Platform = "linux/" + runtime.GOARCH
 
@@ -40,6 +44,9 @@ func Store(content Content, env []string, layers ...Files) (digest.Digest, error
 		group.Go(func() (err error) {
 			manifest.Layers[i], err = StoreLayer(content, files)
 			config.RootFS.DiffIDs[i] = manifest.Layers[i].Digest
+			if watcher, watches := content.(LayerWatcher); watches && err == nil {
+				return watcher.LayerStored(manifest.Layers[i].Digest)
+			}
 			return err
 		})
 	}

@@ -27,7 +27,7 @@ func TestPutKeepsEveryByte(t *testing.T) {
 			t.Fatalf("%d bytes were stored as %s", size, got)
 		}
 		file := must(s.Open(want))
-		if !bytes.Equal(must(io.ReadAll(file)), content) {
+		if !bytes.Equal(must(io.ReadAll(ReadOnce(file))), content) {
 			t.Errorf("%d bytes came back changed", size)
 		}
 		file.Close()

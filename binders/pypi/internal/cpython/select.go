@@ -82,7 +82,7 @@ func fromHost(ctx context.Context, host binder.Host, req binder.Request, python 
 		}
 		return runtime, nil
 	}
-	if image, err = found.Capture(ctx, host); err != nil {
+	if image, err = found.Capture(ctx, unpacking{host, ctx}); err != nil {
 		failure := fault.From(fmt.Errorf("capture the host's Python: %w", err))
 		failure.Hint = cmp.Or(failure.Hint, "to use an image instead, pass --runtime "+defaultImage)
 		return nil, failure
@@ -93,6 +93,14 @@ func fromHost(ctx context.Context, host binder.Host, req binder.Request, python 
 	env, _ := capture.Load(host, image)
 	return fromCapture(ctx, host, image, env)
 }
+
+// unpacking unpacks the small layers of a capture while the large one is hashed and synced.
+type unpacking struct {
+	binder.Host
+	ctx context.Context
+}
+
+func (u unpacking) LayerStored(layer digest.Digest) error { return u.Unpack(u.ctx, tarLayer(layer)) }
 
 func fromCapture(ctx context.Context, host binder.Host, image digest.Digest, env []string) (*Runtime, error) {
 	runtime, err := load(ctx, host, workload.Workload{Platform: capture.Platform, Image: image, Env: env})

@@ -51,6 +51,8 @@ type Compiler struct {
 // NewCompiler takes an image, and the path and cache tag of its interpreter.
 func NewCompiler(image workload.Workload, executable, cacheTag string) *Compiler {
 	image.Entrypoint = []string{executable, "-I", "-S", "-B", "-X", "utf8", "-W", "ignore", "-c", Script}
+	// Or glibc hands memory back to the kernel after each file, and faults it in for the next.
+	image.Env = append(slices.Clone(image.Env), "MALLOC_TOP_PAD_=16777216")
 	return &Compiler{helper: image, cacheTag: cacheTag, cores: make(chan struct{}, runtime.GOMAXPROCS(0))}
 }
 
@@ -112,7 +114,14 @@ func (c *Compiler) compile(ctx context.Context, host binder.Host, sources []Sour
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	var requests []byte
+	var sent, all int64
+	for _, source := range sources {
+		sent, all = sent+8+int64(len(source.Path)), all+source.Size
+		if source.Read != nil {
+			sent += source.Size
+		}
+	}
+	requests := make([]byte, 0, sent)
 	for _, source := range sources {
 		var text []byte
 		if source.Read != nil {
@@ -123,8 +132,8 @@ func (c *Compiler) compile(ctx context.Context, host binder.Host, sources []Sour
 		}
 		requests = appendFrame(appendFrame(requests, []byte(source.Path)), text)
 	}
-	var answers bytes.Buffer
-	if err := host.RunHelper(ctx, c.helper, bytes.NewReader(requests), &answers); err != nil {
+	answers := bytes.NewBuffer(make([]byte, 0, 2*all)) // bytecode is seldom twice its source
+	if err := host.RunHelper(ctx, c.helper, bytes.NewReader(requests), answers); err != nil {
 		return nil, err
 	}
 	return splitFrames(answers.Bytes(), len(sources))
