@@ -40,7 +40,7 @@ func computeCases() []benchCase {
 		return churn(s, "/tmp", folder, 600)
 	}), python("mount", "File-heavy Python, in a granted folder", func(s *stage) (side, side) {
 		return churn(s, "/data", s.folder("churn"), 300, "--mount", s.folder("churn")+":/data:rw")
-	})}
+	}), grantedCase()}
 }
 
 // agreeing holds both sides to what the peer first prints.
