@@ -22,7 +22,9 @@ type Content interface {
 
 // LayerWatcher is a Content that is told of each layer of an image as soon as it
 // is stored, while others are still being written.
-type LayerWatcher interface{ LayerStored(layer digest.Digest) error }
+type LayerWatcher interface {
+	LayerStored(layer digest.Digest) error
+}
 
 // Platform is that of every image captured on this machine.
 const Platform = "linux/" + runtime.GOARCH
