@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,11 +12,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/broker/ops"
+	"github.com/capbroker/capbroker/internal/mcp"
 )
 
 const (
@@ -189,4 +192,27 @@ func TestAQuestionWithNoAnswerIsAskedAgain(t *testing.T) {
 	if again != first || strings.Contains(first, "elicitationId") {
 		t.Errorf("it asked\n%s\nand then\n%s", first, again)
 	}
+}
+
+func FuzzStdio(f *testing.F) {
+	f.Add(initialize("2025-03-26") + "\n[" + ping + "," + ping + `,{"id":1.5,"method":1},[]]` + "\n" + `{"method":"a","id":"\ud800","params":{"arguments":[`)
+	b, err := broker.Open(broker.Config{Home: f.TempDir()})
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Cleanup(func() { b.Close() })
+	service := ops.New(b, ops.Config{Offline: true})
+	f.Fuzz(func(t *testing.T, lines string) {
+		server, err := mcp.New(t.Context(), service, mcp.Config{})
+		site{T: t}.must(err)
+		replies, out := io.Pipe()
+		go func() { out.CloseWithError(server.ServeStdio(t.Context(), "bot", strings.NewReader(lines), out)) }()
+		all, err := io.ReadAll(replies)
+		site{T: t}.must(err)
+		for line := range bytes.Lines(all) {
+			if !json.Valid(line) || !utf8.Valid(line) {
+				t.Errorf("%q is not a message", line)
+			}
+		}
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -116,6 +117,13 @@ func TestASlowCallHoldsUpNoOther(t *testing.T) {
 	rest, err := io.ReadAll(reader)
 	if got := fmt.Sprint(outline(t, first+string(rest))); err != nil || got != "[2:completed 1:completed]" {
 		t.Errorf("the replies are %s: %v", got, err)
+	}
+}
+
+func TestAResultThatCannotBeEncodedFailsOnlyItsRequest(t *testing.T) {
+	deep := json.RawMessage(strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001))
+	if got := fmt.Sprint(outline(t, string(slices.Concat(respond([]byte("1"), "result", deep)...)))); got != "[1:-32603]" {
+		t.Errorf("the reply is %s", got)
 	}
 }
 
