@@ -37,7 +37,7 @@ type ExecuteRequest struct {
 }
 
 func (t *Terms) bulk() setters {
-	return setters{"input": func(value []byte) error {
+	return setters{"input": func(value []byte) error { //nolint:unparam // other setters can fail
 		t.Input = bytes.Clone(value)
 		return nil
 	}}
@@ -45,7 +45,7 @@ func (t *Terms) bulk() setters {
 
 func (r *ExecuteRequest) bulk() setters {
 	all := r.Terms.bulk()
-	all["stdin"] = func(value []byte) error {
+	all["stdin"] = func(value []byte) error { //nolint:unparam // other setters can fail
 		r.Stdin = string(unquote(value))
 		return nil
 	}

@@ -33,7 +33,7 @@ func initialize(version string) string {
 }
 
 func execute(id, arguments string, more ...string) string {
-	params := append(more, `"name":"capability_execute"`, `"arguments":`+arguments)
+	params := append([]string{`"name":"capability_execute"`, `"arguments":` + arguments}, more...)
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":"tools/call","params":{%s}}`, id, strings.Join(params, ","))
 }
 
