@@ -36,7 +36,7 @@ func (l *Ledger) stateInTime(in querier, kind, subject string, created, expires 
 
 // outlived makes no query unless a time past expires has been seen.
 func (l *Ledger) outlived(in querier, kind, subject string, expires time.Time) (bool, error) {
-	reached, err := l.readProgress()
+	reached, err := l.progressIn(in)
 	if err != nil {
 		return false, err
 	}

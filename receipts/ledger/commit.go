@@ -66,8 +66,8 @@ func (l *Ledger) commit(batch []*change, own []error) error {
 		return err
 	}
 	defer conn.Close()
-	tx := transaction{conn}
-	if slices.ContainsFunc(batch, func(c *change) bool { return c.trim }) {
+	tx := transaction{conn, &reached}
+	if slices.ContainsFunc(batch, func(c *change) bool { return c.trim }) && l.trimIsDue() {
 		if err := trimWAL(tx); err != nil {
 			return err
 		}
@@ -125,7 +125,11 @@ func applyAll(tx transaction, h *head, batch []*change, own []error) error {
 }
 
 // transaction stands in for sql.Tx, which starts a goroutine for every query.
-type transaction struct{ conn *sql.Conn }
+type transaction struct {
+	conn *sql.Conn
+	// reached is the count file, which the lock keeps from changing.
+	reached *progress
+}
 
 func (t transaction) atomically(work func() error) (err error) {
 	if _, err := t.Exec("BEGIN IMMEDIATE"); err != nil {

@@ -32,13 +32,22 @@ func (l *Ledger) readProgress() (p progress, _ error) {
 	size, rest, _ := strings.Cut(string(text), "\n")
 	p.size, _ = strconv.ParseInt(strings.TrimSpace(size), 10, 64)
 	for line := range strings.Lines(rest) {
-		var seen sighting
-		if _, err := fmt.Sscanf(line, "%d %d\n", &seen.size, &seen.unixMilli); err != nil {
+		first, second, _ := strings.Cut(strings.TrimSpace(line), " ")
+		size, sizeErr := strconv.ParseInt(first, 10, 64)
+		unixMilli, timeErr := strconv.ParseInt(second, 10, 64)
+		if sizeErr != nil || timeErr != nil {
 			break
 		}
-		p.sightings = append(p.sightings, seen)
+		p.sightings = append(p.sightings, sighting{size, unixMilli})
 	}
 	return p, nil
+}
+
+func (l *Ledger) progressIn(in querier) (progress, error) {
+	if tx, ok := in.(transaction); ok && tx.reached != nil {
+		return *tx.reached, nil
+	}
+	return l.readProgress()
 }
 
 // writeProgress has no error to return: the receipt is durable whatever happens here.

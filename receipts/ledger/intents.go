@@ -22,7 +22,7 @@ type intent struct {
 
 // Begin records that a launch is about to happen, and returns once that is on
 // disk. The receipt is concluded as it should read if this process dies before
-// it calls Append with the same id.
+// it calls Append with the same id. It does Recover's work too.
 //
 // The same transaction claims its idempotency key and spends its stored approval.
 // If either is gone, nothing is recorded, and the error is ErrClaimed or a
@@ -37,6 +37,9 @@ func (l *Ledger) Begin(r *receipts.Receipt) error {
 	}
 	claimed := false
 	err = l.write(true, func(tx querier, h *head) error {
+		if _, err := l.closeAbandoned(tx, h); err != nil {
+			return err
+		}
 		if h.findIntent(r.ID) >= 0 {
 			return fault.New(fault.Usage, "receipt %s has already been begun", r.ID)
 		}
@@ -89,33 +92,38 @@ func (l *Ledger) RecoverOrFail() ([]*receipts.Receipt, error) {
 		return nil, l.explain(err)
 	}
 	var recovered []*receipts.Receipt
-	err = l.write(true, func(tx querier, h *head) error {
-		// An owner may have finished since the first look, and its slot been reused.
-		dead, err := l.abandoned(h.intents)
-		if err != nil {
-			return err
-		}
-		for _, open := range dead {
-			payload, err := readIntent(tx, open)
-			if err != nil {
-				return err
-			}
-			r := new(receipts.Receipt)
-			if err := json.Unmarshal(payload, r); err != nil {
-				return err
-			}
-			if payload, err = canonical.Text(payload); err != nil {
-				return err
-			}
-			if err := l.appendReceipt(tx, h, open.id, payload); err != nil {
-				return err
-			}
-			recovered = append(recovered, r)
-		}
-		return nil
+	// An owner may have finished since the first look, and its slot been reused.
+	err = l.write(true, func(tx querier, h *head) (err error) {
+		recovered, err = l.closeAbandoned(tx, h)
+		return err
 	})
 	if err != nil {
 		return nil, l.explain(err)
+	}
+	return recovered, nil
+}
+
+func (l *Ledger) closeAbandoned(tx querier, h *head) (recovered []*receipts.Receipt, _ error) {
+	dead, err := l.abandoned(h.intents)
+	if err != nil {
+		return nil, err
+	}
+	for _, open := range dead {
+		payload, err := readIntent(tx, open)
+		if err != nil {
+			return nil, err
+		}
+		r := new(receipts.Receipt)
+		if err := json.Unmarshal(payload, r); err != nil {
+			return nil, err
+		}
+		if payload, err = canonical.Text(payload); err != nil {
+			return nil, err
+		}
+		if err := l.appendReceipt(tx, h, open.id, payload); err != nil {
+			return nil, err
+		}
+		recovered = append(recovered, r)
 	}
 	return recovered, nil
 }

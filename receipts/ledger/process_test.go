@@ -181,9 +181,11 @@ func TestRecoverTakesOnlyTheDead(t *testing.T) {
 	wantRecovered(t, l)
 
 	doomed.kill(t)
-	// A newcomer must not take over the dead process's lock.
+	// A newcomer closes the dead process's intent before it takes a lock, which may be that one's.
 	must(t, l.Begin(interrupted("newcomer")))
-	wantRecovered(t, l, doomedID)
+	if entry, err := l.Get(doomedID); err != nil || entry.Receipt.Reason != receipts.Interrupted {
+		t.Errorf("the dead process's run: %+v, %v", entry, err)
+	}
 	wantRecovered(t, l)
 
 	must(t, suspended.Process.Signal(syscall.SIGCONT))
