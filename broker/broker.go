@@ -19,7 +19,9 @@ import (
 	"github.com/capbroker/capbroker/binders/oci"
 	"github.com/capbroker/capbroker/binders/pypi"
 	"github.com/capbroker/capbroker/binders/wasm"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/home"
+	"github.com/capbroker/capbroker/internal/lockfile"
 	"github.com/capbroker/capbroker/internal/store"
 	"github.com/capbroker/capbroker/isolation/linux"
 	"github.com/capbroker/capbroker/isolation/wasi"
@@ -81,6 +83,7 @@ type Config struct {
 
 // Broker is safe for concurrent use, and many processes may share its home.
 type Broker struct {
+	lock     filestamp.Cache[*lockfile.File]
 	config   Config
 	actor    string
 	store    *store.Store

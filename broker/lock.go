@@ -28,14 +28,14 @@ func (b *Broker) pin(target *Target, names ...string) error {
 	if b.config.LockFile == "" || len(target.Pins) > 0 {
 		return nil
 	}
-	lock, err := lockfile.Read(b.config.LockFile)
+	lock, err := b.lock.Get(b.config.LockFile, func() (*lockfile.File, error) { return lockfile.Read(b.config.LockFile) })
 	if err != nil {
 		return err
 	}
 	named := *target
 	for _, named.Locator = range append(names, target.Locator) {
 		if i := lock.Index(lockKey(named), b.registry.Canonical); i >= 0 {
-			target.Pins = lock.Entries[i].Pins
+			target.Pins = slices.Clone(lock.Entries[i].Pins)
 			break
 		}
 	}

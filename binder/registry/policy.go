@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/capbroker/capbroker/authority"
@@ -12,7 +13,7 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-// Policy reads the home's policy afresh, so that an edit counts from the next question.
+// Policy looks at the file each time, so that an edit counts from the next question.
 func (r *Registry) Policy() (*policy.Policy, error) {
 	text, err := r.readPolicy()
 	if err != nil {
@@ -29,10 +30,10 @@ func (r *Registry) Policy() (*policy.Policy, error) {
 }
 
 func (r *Registry) readPolicy() (policy.Text, error) {
-	if r.config.PolicyFile != "" {
-		return policy.Read(r.config.PolicyFile)
+	if path := r.config.PolicyFile; path != "" {
+		return r.policyText.Get(path, func() (policy.Text, error) { return policy.Read(path) })
 	}
-	return policy.OfHome(r.config.Home)
+	return r.policyText.Get(filepath.Join(r.config.Home, policy.FileName), func() (policy.Text, error) { return policy.OfHome(r.config.Home) })
 }
 
 // perBuild keeps memories apart from those of other builds, which may judge differently.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/capbroker/capbroker/binder"
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/internal/home"
 	"github.com/capbroker/capbroker/internal/policy"
 	"github.com/capbroker/capbroker/internal/store"
@@ -74,6 +75,7 @@ type Registry struct {
 	standbys   standbys
 	trials     trials
 	recent     recentBindings
+	policyText filestamp.Cache[policy.Text]
 	lastPolicy atomic.Pointer[policy.Policy]
 
 	ledgerMu sync.Mutex
@@ -112,6 +114,12 @@ func (r *Registry) Ledger() (*ledger.Ledger, error) {
 	}
 	_, err = log.Recover()
 	return log, err
+}
+
+func (r *Registry) hasLedger() bool {
+	r.ledgerMu.Lock()
+	defer r.ledgerMu.Unlock()
+	return r.ledger != nil
 }
 
 // OpenLedger returns the log as it stands.

@@ -26,7 +26,7 @@ type history struct {
 // had when it was last accepted. A failed look-up of a new release counts, or a
 // source could hide a change by failing.
 func (v *Verifier) SignerChanges(provenance []observe.Provenance) ([]string, error) {
-	book, err := v.readBook()
+	book, err := v.book.Get(v.bookPath(), v.readBook)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (v *Verifier) SignerChanges(provenance []observe.Provenance) ([]string, err
 // Accept records the signers of a run that is admitted. It writes only what is
 // new, and that is durable when it returns.
 func (v *Verifier) Accept(provenance []observe.Provenance) error {
-	book, err := v.readBook()
+	book, err := v.book.Get(v.bookPath(), v.readBook)
 	if err != nil || !slices.ContainsFunc(provenance, func(p observe.Provenance) bool { return !book.settles(packageName(p.PURL), p) }) {
 		return err
 	}

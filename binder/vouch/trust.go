@@ -36,7 +36,7 @@ type trustFiles struct {
 func (v *Verifier) readTrust() (t trustFiles, err error) {
 	t.options = &v.options
 	read := func(what, path string) []byte {
-		text, failed := os.ReadFile(path)
+		text, failed := v.readFile(path)
 		if failed != nil {
 			err = fault.New(fault.Usage, "cannot read the %s: %w", what, failed).WithHint("check the path")
 		}
@@ -55,8 +55,12 @@ func (v *Verifier) readTrust() (t trustFiles, err error) {
 	}
 	name := digest.FromString(t.repository.URL + "\n" + string(t.repository.Anchor)).Encoded()
 	t.repository.Cache = filepath.Join(v.options.Home, "trust", name)
-	t.root, _ = os.ReadFile(t.fetchedRoot()) // it is fetched when it is needed
+	t.root, _ = v.readFile(t.fetchedRoot()) // it is fetched when it is needed
 	return t, err
+}
+
+func (v *Verifier) readFile(path string) ([]byte, error) {
+	return v.files.Get(path, func() ([]byte, error) { return os.ReadFile(path) })
 }
 
 func (t trustFiles) fetchedRoot() string {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/capbroker/capbroker/binder"
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/observe"
 )
 
@@ -30,6 +31,9 @@ type Verifier struct {
 	now     func() time.Time
 	// patience is how long a run that requires nothing waits for one server.
 	patience time.Duration
+
+	files filestamp.Cache[[]byte]
+	book  filestamp.Cache[signerBook]
 }
 
 // New touches nothing.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/cedar-policy/cedar-go"
@@ -51,11 +52,13 @@ type Text struct {
 	source []byte
 }
 
+var defaultText = sync.OnceValue(func() Text { return Text{builtIn, digest.FromString(Default), []byte(Default)} })
+
 // OfHome gives the default only if there is nothing at all where a home's policy would be.
 func OfHome(home string) (Text, error) {
 	path := filepath.Join(home, FileName)
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return Text{builtIn, digest.FromString(Default), []byte(Default)}, nil
+		return defaultText(), nil
 	}
 	return Read(path)
 }

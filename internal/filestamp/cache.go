@@ -1,0 +1,61 @@
+package filestamp
+
+import (
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// settling is the coarsest tick of a file system's clock. A file that is younger
+// could change again and keep its stamp.
+const settling = 2 * time.Second
+
+// Cache spares a server from reading and decoding the same files on every call.
+// It keeps every path that it is asked about. The zero value is ready.
+type Cache[T any] struct{ known sync.Map }
+
+type reading[T any] struct {
+	stamp stamp
+	value T
+}
+
+// Get calls read, unless the file is as it was before an earlier read that worked.
+// Callers share the value, and must not change it.
+func (c *Cache[T]) Get(path string, read func() (T, error)) (T, error) {
+	now, settled := settledStamp(path)
+	if last, ok := c.known.Load(path); ok && settled && last.(reading[T]).stamp == now {
+		return last.(reading[T]).value, nil
+	}
+	value, err := read()
+	if settled && err == nil {
+		c.known.Store(path, reading[T]{now, value})
+	}
+	return value, err
+}
+
+// settledStamp opens the file, since only that makes NFS ask its server.
+func settledStamp(path string) (_ stamp, settled bool) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return stamp{}, false
+	}
+	defer unix.Close(fd)
+	var file unix.Stat_t
+	if unix.Fstat(fd, &file) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG {
+		return stamp{}, false
+	}
+	return stampOf(&file), clock().Sub(time.Unix(file.Ctim.Unix())) > settling
+}
+
+var clock = time.Now
+
+type stamp struct {
+	device, inode     uint64
+	size              int64
+	modified, changed unix.Timespec
+}
+
+func stampOf(file *unix.Stat_t) stamp {
+	return stamp{uint64(file.Dev), file.Ino, file.Size, file.Mtim, file.Ctim} //nolint:unconvert // it is narrower on macOS
+}

@@ -1,0 +1,52 @@
+package filestamp
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/capbroker/capbroker/internal/errtest"
+)
+
+func TestACacheReadsAgainOnlyWhatMayHaveChanged(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	var cache Cache[string]
+	var failure error
+	expect := func(when, want string, wantRead bool) {
+		t.Helper()
+		read := false
+		got, _ := cache.Get(path, func() (string, error) {
+			text, err := os.ReadFile(path)
+			read = true
+			return string(text), errors.Join(err, failure)
+		})
+		if got != want || read != wantRead {
+			t.Errorf("%s: got %q, and read is %t", when, got, read)
+		}
+	}
+	errtest.Check(t, os.WriteFile(path, []byte("one"), 0o600))
+	clock = func() time.Time { return time.Now().Add(-time.Hour) }
+	defer func() { clock = time.Now }()
+	expect("new", "one", true)
+	expect("still young", "one", true)
+
+	clock = func() time.Time { return time.Now().Add(time.Hour) }
+	failure = errors.New("it does not parse")
+	expect("failing", "one", true)
+	failure = nil
+	expect("settled", "one", true)
+	expect("unchanged", "one", false)
+
+	// An edit that keeps the size and the modification time.
+	info, err := os.Stat(path)
+	errtest.Check(t, err)
+	for before := Of(path); Of(path) == before; {
+		errtest.Check(t, os.WriteFile(path, []byte("two"), 0o600))
+		errtest.Check(t, os.Chtimes(path, info.ModTime(), info.ModTime()))
+	}
+	expect("edited", "two", true)
+	errtest.Check(t, os.Remove(path))
+	expect("removed", "", true)
+}
