@@ -74,6 +74,9 @@ type Job struct {
 	// TrustBundle, if set, is a file at TrustBundlePath.
 	TrustBundle []byte
 
+	// Standby says that the job is prepared ahead of its call, in a process that
+	// lives on. So a backend may put off its tidying until the reply has gone.
+	Standby bool
 	// Preload, if not zero, lets a backend start a Call's guest before Admit, for at
 	// most this long. Its input and its Limits' deadline still wait for Admit.
 	Preload time.Duration

@@ -30,8 +30,11 @@ func (r *Registry) binderFor(locator string) (binder.MetabolicBinder, error) {
 		}
 		known = append(known, b.Info().Scheme+":NAME")
 	}
-	return nil, fault.New(fault.UnknownLocator, "no binder takes the locator %q", binder.Redact(locator)).
-		WithHint("write it as one of %s, or register a binder with `cap binders add`", strings.Join(known, ", "))
+	unknown := fault.New(fault.UnknownLocator, "no binder takes the locator %q", binder.Redact(locator))
+	if locator != "" && !strings.ContainsAny(locator, ":/@ ") {
+		return nil, unknown.WithHint("say where it comes from, as in pypi:%.80s or oci:%.80[1]s; `cap find` searches the abilities", locator)
+	}
+	return nil, unknown.WithHint("write it as one of %s, or register a binder with `cap binders add`", strings.Join(known, ", "))
 }
 
 // allBinders gives the built-in ones even with an error.

@@ -28,8 +28,11 @@ func (a *attempt) launch(ctx context.Context) {
 	record := a.intent()
 	// An intent that uses something up waits until the backend has accepted the job.
 	begun := a.Receipt.Idempotency == nil && (a.Receipt.Approval == nil || a.Receipt.Approval.Method != receipts.BySingle)
-	if begun {
-		go record() //nolint:errcheck // Admit gets the same result
+	waiting := a.registry.standbys.take(a.plan)
+	if waiting != nil {
+		_, begun = record(), true // Admit gets the same result
+	} else if begun {
+		go record() //nolint:errcheck // so does this
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -45,7 +48,6 @@ func (a *attempt) launch(ctx context.Context) {
 		return err
 	}
 	run := a.plan.backend.Run
-	waiting := a.registry.standbys.take(a.plan)
 	if waiting != nil {
 		run = waiting.run
 	}

@@ -30,8 +30,11 @@ type Outcome struct {
 // binding has exactly one receipt, and is reported in the Outcome however it
 // ended. An error means that there was no binding, or that the log failed.
 func (r *Registry) Run(ctx context.Context, call Call) (*Outcome, error) {
-	openLog := inBackground(r.Ledger)
-	defer openLog() //nolint:errcheck // only waits, so that nothing outlives the call
+	openLog := r.OpenLedger
+	if !r.hasLedger() {
+		openLog = inBackground(openLog)
+		defer openLog() //nolint:errcheck // only waits, so that nothing outlives the call
+	}
 
 	release, err := r.store.Hold()
 	if err != nil {

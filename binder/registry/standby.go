@@ -26,7 +26,7 @@ const (
 // standby is a backend's Run, held at Admit until a call comes. It has no grant,
 // no secret and nothing of any call, and takes one.
 type standby struct {
-	key      digest.Digest
+	key      standbyKey
 	memory   int64
 	preloads bool
 	// policy and approval are what allowed the call that it is modelled on.
@@ -42,8 +42,17 @@ type standby struct {
 }
 
 // standbyKey covers the actor, the binding and the limits.
-func (p *Plan) standbyKey() digest.Digest {
-	return fingerprint(p.receipt.ScopeDigest, p.Isolation, required(p.call.Limits))
+type standbyKey struct {
+	scope     digest.Digest
+	isolation string
+	// chosen tells a limit that must be enforced from a default.
+	chosen authority.Limits
+}
+
+func (p *Plan) standbyKey() standbyKey {
+	chosen := p.call.Limits
+	chosen.TimeoutMillis, chosen.ScratchBytes, chosen.OutputBytes = 0, 0, 0
+	return standbyKey{p.receipt.ScopeDigest, p.Isolation, chosen}
 }
 
 func newStandby(model *Plan) *standby {
@@ -66,14 +75,13 @@ func (s *standby) kind() string {
 // live prepares the sandbox, and returns when it has been used or stopped.
 func (s *standby) live(ctx context.Context, r *Registry, backend Backend, w workload.Workload, chosen authority.Limits) {
 	defer close(s.done)
-	time.Sleep(afterReply)
 	content, err := r.open(ctx, w)
 	if err != nil {
 		return
 	}
 	defer content.close()
 	job := newJob(w, content, nil, authority.Grants{}, chosen.WithDefaults())
-	job.Required, job.Lost = required(chosen), func() { r.standbys.dismiss(s) }
+	job.Required, job.Standby, job.Lost = required(chosen), true, func() { r.standbys.dismiss(s) }
 	if s.preloads {
 		job.Preload = 2 * standbyLifetime
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/workload"
@@ -20,6 +21,25 @@ type standbys struct {
 	mu      sync.Mutex
 	waiting []*standby // oldest first
 	closed  bool
+}
+
+// standingApproval spares a call the search for what allowed its standby. The log checks
+// the approval again with the intent, and a call that it refuses has used the standby up.
+func (s *standbys) standingApproval(p *Plan) *receipts.Approval {
+	if s.registry.config.Standbys == 0 || p.call.Approve {
+		return nil
+	}
+	key := p.standbyKey()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, waiting := range s.waiting {
+		// Another approver's say depends on a token too.
+		if given := waiting.approval; waiting.key == key && waiting.policy == p.receipt.Policy.Digest &&
+			given != nil && given.Method == receipts.ByStanding && s.registry.actor(given.Approver).Local {
+			return new(*given)
+		}
+	}
+	return nil
 }
 
 // take gives an authorized call its standby, if there is one.
@@ -59,7 +79,9 @@ func (s *standbys) replenish(model *Plan) {
 		s.waiting[0].stop()
 	}
 	backend, chosen := model.backend, model.call.Limits
-	s.living.Go(func() {
+	s.living.Add(1)
+	time.AfterFunc(afterReply, func() {
+		defer s.living.Done()
 		defer next.stop()
 		next.live(ctx, s.registry, backend, w, chosen)
 		s.dismiss(next)

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"sync"
+	"syscall"
+	"time"
 )
 
 // Pipes is a guest's streams: stdin, stdout and stderr, and for a call its input and reply.
@@ -14,7 +16,10 @@ type Pipes struct {
 	// Guest holds the ends to hand to the guest, in the order of its descriptors.
 	Guest []*os.File
 
-	ours     []*os.File
+	ours    []*os.File
+	outputs []output
+	// late starts to drain the outputs of a guest that is not brief.
+	late     *time.Timer
 	draining sync.WaitGroup
 	// offering is held while the guest has bytes that their source still holds too.
 	offering sync.Mutex
@@ -56,16 +61,37 @@ type Streams struct {
 	Reply          io.Writer
 }
 
-// Start begins copying. Call it once the guest holds its ends and is admitted.
+// Handed closes the broker's copies of the guest's ends, once the guest has its own.
+func (p *Pipes) Handed() { closeAll(p.Guest) }
+
+// brief is how long a guest's output may wait in its pipes. Many guests are done by
+// then, and waking a goroutine for each stream would cost them more than their work.
+const brief = 2 * time.Millisecond
+
+// Start begins copying. Call it once the guest is admitted.
 func (p *Pipes) Start(s Streams) {
-	closeAll(p.Guest)
+	p.outputs = []output{{p.ours[1], s.Stdout}, {p.ours[2], s.Stderr}}
+	small := p.put(p.ours[0], s.Stdin)
 	if len(p.ours) > 3 {
-		go p.feed(p.ours[3], bytes.NewReader(s.Input))
-		p.drain(s.Reply, p.ours[4])
+		p.outputs = append(p.outputs, output{p.ours[4], s.Reply})
+		small = p.put(p.ours[3], bytes.NewReader(s.Input)) && small
 	}
-	go p.feed(p.ours[0], s.Stdin)
-	p.drain(s.Stdout, p.ours[1])
-	p.drain(s.Stderr, p.ours[2])
+	p.draining.Add(1)
+	if small {
+		p.late = time.AfterFunc(brief, p.drain)
+	} else {
+		p.drain()
+	}
+}
+
+// put feeds the guest, and reports whether that was done at once.
+func (p *Pipes) put(pipe *os.File, source io.Reader) bool {
+	if held, ok := source.(*bytes.Reader); source == nil || ok && held.Len() < firstBuffer {
+		p.feed(pipe, source) // any pipe has room for this much
+		return true
+	}
+	go p.feed(pipe, source)
+	return false
 }
 
 func (p *Pipes) feed(pipe *os.File, source io.Reader) {
@@ -78,16 +104,53 @@ func (p *Pipes) feed(pipe *os.File, source io.Reader) {
 	}
 }
 
-func (p *Pipes) drain(sink io.Writer, pipe *os.File) {
-	p.draining.Go(func() {
-		defer pipe.Close()
-		pump(cmp.Or(sink, io.Discard), pipe, pipe)
-	})
+// output is one of the guest's streams, and where it goes.
+type output struct {
+	pipe *os.File
+	sink io.Writer
+}
+
+func (o output) copy(from io.Reader) { pump(cmp.Or(o.sink, io.Discard), from, o.pipe) }
+
+// Read takes only what is in the pipe already.
+func (o output) Read(into []byte) (n int, err error) {
+	conn, err := o.pipe.SyscallConn()
+	if err == nil {
+		err = conn.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), into) })
+	}
+	if n <= 0 {
+		return 0, cmp.Or(err, io.EOF)
+	}
+	return n, nil
+}
+
+func (p *Pipes) drain() {
+	defer p.draining.Done()
+	for _, o := range p.outputs {
+		p.draining.Go(func() {
+			defer o.pipe.Close()
+			o.copy(o.pipe)
+		})
+	}
+}
+
+// Collect is for when the guest can write no more. It delivers a brief guest's
+// output, or else reports that Wait needs the guest's ends to be closed.
+func (p *Pipes) Collect() (done bool) {
+	if p.late == nil || !p.late.Stop() {
+		return false
+	}
+	defer p.draining.Done()
+	for _, o := range p.outputs {
+		o.copy(o)
+	}
+	return true
 }
 
 // Wait returns when all that the guest wrote is delivered. It does not wait for
 // sources, which may block for ever.
 func (p *Pipes) Wait() {
+	p.Collect()
 	p.draining.Wait()
 	p.offering.Lock()
 	defer p.offering.Unlock()

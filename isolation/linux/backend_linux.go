@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -76,9 +77,17 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 	if err != nil {
 		return isolation.Result{}, fault.New(fault.Backend, "%w", err)
 	}
-	defer b.tidying.Go(group.Remove)
 	var pipes stdio.Pipes
-	defer pipes.Close()
+	var sandbox *spawn.Sandbox
+	defer func() {
+		b.tidy(job, func() {
+			pipes.Close()
+			if sandbox != nil {
+				sandbox.Close()
+			}
+			group.Remove()
+		})
+	}()
 	if err := pipes.Open(job.Workload.Convention == workload.Call); err != nil {
 		return isolation.Result{}, err
 	}
@@ -91,12 +100,11 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 	if b.weaken != nil {
 		b.weaken(&p.spec)
 	}
-	sandbox, err := spawn.Start(p.spec)
-	if err != nil {
+	if sandbox, err = spawn.Start(p.spec); err != nil {
 		return isolation.Result{}, explain(err, job)
 	}
+	pipes.Handed()
 	b.swept.Do(func() { b.tidying.Go(b.cgroups().Sweep) })
-	defer b.tidying.Go(sandbox.Close)
 
 	result, err := supervise(ctx, p, sandbox, group, &pipes)
 	if err == nil || fault.Is(err, fault.NoSuchSymbol) {
@@ -105,20 +113,36 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 	return result, err
 }
 
-// admit starts the guest: before its admission if it may preload, and otherwise after.
+// tidy does work that no result waits for. The kernel's teardown interrupts every CPU.
+func (b *Backend) tidy(job *isolation.Job, work func()) {
+	const untilReplied = 2 * time.Millisecond
+	if !job.Standby {
+		b.tidying.Go(work)
+		return
+	}
+	b.tidying.Add(1)
+	time.AfterFunc(untilReplied, func() {
+		defer b.tidying.Done()
+		work()
+	})
+}
+
+// preloads reports whether a job's guest starts before its admission.
+func preloads(job *isolation.Job) bool {
+	return job.Preload > 0 && job.Workload.Convention == workload.Call
+}
+
+// admit starts the guest: before its admission if it preloads, and otherwise after.
 func admit(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox) error {
-	preloads := job.Preload > 0 && job.Workload.Convention == workload.Call
-	if preloads {
+	if preloads(job) {
 		if err := sandbox.SetDeadline(job.Preload); err != nil {
 			return err
 		}
 		sandbox.Release(spawn.Command(guest.CommandOf(job)))
-		admitted := make(chan struct{})
-		defer close(admitted)
+		var admitted atomic.Bool
+		defer admitted.Store(true)
 		go func() {
-			select {
-			case <-admitted:
-			case <-sandbox.Ended():
+			if sandbox.AwaitEnd(); !admitted.Load() {
 				job.Lost()
 			}
 		}()
@@ -127,7 +151,7 @@ func admit(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox) erro
 		return err
 	}
 	err := sandbox.SetDeadline(job.Limits.Timeout())
-	if err == nil && !preloads && ctx.Err() == nil {
+	if err == nil && !preloads(job) && ctx.Err() == nil {
 		sandbox.Release(spawn.Command(guest.CommandOf(job)))
 	}
 	return err
@@ -154,6 +178,9 @@ func supervise(ctx context.Context, p *plan, sandbox *spawn.Sandbox, group *cgro
 	usage := observe.Usage{WallMicros: time.Since(began).Microseconds(), CPUMicros: outcome.CPU.Microseconds(), PeakMemoryBytes: group.PeakMemory()}
 	outOfMemory := watch.stop() || group.OOMKilled()
 	cancelled := ctx.Err() != nil
+	if !pipes.Collect() {
+		sandbox.Stop() // a guest that is held in its exit still has its ends
+	}
 	pipes.Wait()
 	if errors.Is(err, unix.ECANCELED) && cancelled {
 		return isolation.Result{Ending: isolation.Stopped, ExitCode: 128 + int(unix.SIGKILL)}, nil

@@ -42,6 +42,8 @@ func newPlan(job *isolation.Job, group *cgroup.Group, streams []*os.File) (*plan
 		Namespaces: unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
 		IDs:        ids, Cgroup: group.Folder, Setup: p.Script,
 		Files: streams,
+		// A guest with a grant is waited for until the kernel has closed its files and sockets.
+		EndsAtExit: job.Standby && len(job.Mounts) == 0 && job.Proxy == nil,
 	}
 	p.applied(observe.Environment, "only what is bound or granted", 0)
 	p.applied(observe.Deadline, "a timer held by the sandbox's init", float64(job.Limits.TimeoutMillis))

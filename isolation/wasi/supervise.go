@@ -25,24 +25,28 @@ type process struct {
 	*os.Process
 	streams         stdio.Pipes
 	orders, reports *os.File
+	// state and err are set once ended is closed.
+	ended chan struct{}
+	state *os.ProcessState
+	err   error
 }
 
 func (b *Backend) supervise(ctx context.Context, job *isolation.Job, order *worker.Order) (isolation.Result, error) {
-	// On Linux the worker dies with the thread that started it.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var p process
-	defer p.close()
-	if err := p.start(job); err != nil {
+	p := process{ended: make(chan struct{})}
+	defer b.reaping.Go(p.close)
+	started := make(chan error)
+	b.reaping.Go(func() { p.keep(job, started) })
+	if err := <-started; err != nil {
 		return isolation.Result{}, fault.New(fault.Backend, "start the WASM worker: %w", err)
 	}
+	p.streams.Handed()
 	defer context.AfterFunc(ctx, p.kill)()
 
 	// A write fails only if the worker is gone, and then its ending says why.
 	_ = json.NewEncoder(p.orders).Encode(order)
 	if err := job.Admit(); err != nil {
 		p.kill()
-		_, _ = p.Wait()
+		<-p.ended
 		return isolation.Result{}, err
 	}
 	if ctx.Err() == nil {
@@ -53,11 +57,13 @@ func (b *Backend) supervise(ctx context.Context, job *isolation.Job, order *work
 	confined, last := p.follow(job.Limits.Timeout())
 	var state *os.ProcessState
 	var err error
-	if last.Ending != "" && len(job.Mounts) == 0 {
-		// The worker is killed and could reach only its streams. Freeing its memory takes longer than most calls.
-		b.reaping.Go(func() { _, _ = p.Wait() })
-	} else if state, err = p.Wait(); err == nil {
-		last.CPU = state.UserTime() + state.SystemTime()
+	// A worker that is killed and could reach only its streams is not waited for:
+	// freeing its memory takes longer than most calls.
+	if last.Ending == "" || len(job.Mounts) > 0 {
+		<-p.ended
+		if state, err = p.state, p.err; err == nil {
+			last.CPU = state.UserTime() + state.SystemTime()
+		}
 	}
 	p.streams.Wait()
 	if err != nil {
@@ -68,6 +74,17 @@ func (b *Backend) supervise(ctx context.Context, job *isolation.Job, order *work
 		err = isolation.NotStarted(err)
 	}
 	return result, err
+}
+
+// keep starts the worker and reaps it. On Linux the worker dies with the thread that started it.
+func (p *process) keep(job *isolation.Job, started chan<- error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer close(p.ended)
+	err := p.start(job)
+	if started <- err; err == nil {
+		p.state, p.err = p.Wait()
+	}
 }
 
 func (p *process) start(job *isolation.Job) error {
@@ -92,6 +109,7 @@ func (p *process) start(job *isolation.Job) error {
 		return err
 	}
 	defer theirReports.Close()
+	p.reports.Fd() // now a read blocks its thread, which wakes sooner than through Go's poller
 	p.Process, err = os.StartProcess(program, []string{worker.Name}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   worker.Environment(),

@@ -30,6 +30,8 @@ type Group struct {
 	// Tasks. Both avoid a global lock that takes milliseconds on an idle machine.
 	Folder *os.File
 	Tasks  []*os.File
+	// kills and peak are read after every run, so they are opened while nobody waits.
+	kills, peak *os.File
 }
 
 // Create makes the groups that this user may make, with their limits set.
@@ -72,6 +74,8 @@ func (g *Group) create(limits authority.Limits) error {
 			return err
 		}
 	}
+	g.kills = g.counters(Memory, g.either("memory.oom_control", "memory.events"))
+	g.peak = g.counters(Memory, g.either("memory.max_usage_in_bytes", "memory.peak"))
 	return nil
 }
 
@@ -109,17 +113,17 @@ func (g *Group) Has(c Controller) bool { return g.dirs[c] != "" }
 func (g *Group) Mechanism() string { return g.either("cgroup v1", "cgroup v2") }
 
 // OOMKilled reports whether the kernel killed a process for memory.
-func (g *Group) OOMKilled() bool {
-	return g.read(Memory, g.either("memory.oom_control", "memory.events"), "oom_kill ") > 0
-}
+func (g *Group) OOMKilled() bool { return count(g.kills, "oom_kill ") > 0 }
 
 // ForkRefused reports whether the process limit was reached.
-func (g *Group) ForkRefused() bool { return g.read(Pids, "pids.events", "max ") > 0 }
+func (g *Group) ForkRefused() bool {
+	events := g.counters(Pids, "pids.events")
+	defer events.Close()
+	return count(events, "max ") > 0
+}
 
 // PeakMemory is in bytes, or 0 if unknown.
-func (g *Group) PeakMemory() int64 {
-	return g.read(Memory, g.either("memory.max_usage_in_bytes", "memory.peak"), "")
-}
+func (g *Group) PeakMemory() int64 { return count(g.peak, "") }
 
 func (g *Group) either(v1, v2 string) string {
 	if g.unified {
@@ -128,12 +132,18 @@ func (g *Group) either(v1, v2 string) string {
 	return v1
 }
 
-func (g *Group) read(c Controller, file, key string) int64 {
-	if !g.Has(c) {
-		return 0
+// counters is nil if there is no such file.
+func (g *Group) counters(c Controller, name string) (file *os.File) {
+	if g.Has(c) {
+		file, _ = open(filepath.Join(g.dirs[c], name), unix.O_RDONLY)
 	}
-	text, _ := os.ReadFile(filepath.Join(g.dirs[c], file))
-	for line := range strings.Lines(string(text)) {
+	return file
+}
+
+func count(counters *os.File, key string) int64 {
+	var text [512]byte
+	n, _ := counters.ReadAt(text[:], 0)
+	for line := range strings.Lines(string(text[:n])) {
 		if value, ok := strings.CutPrefix(line, key); ok {
 			number, _ := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
 			return number
@@ -144,7 +154,7 @@ func (g *Group) read(c Controller, file, key string) int64 {
 
 // Remove deletes the groups, which must be empty.
 func (g *Group) Remove() {
-	for _, file := range append(g.Tasks, g.Folder) {
+	for _, file := range append(g.Tasks, g.Folder, g.kills, g.peak) {
 		_ = file.Close()
 	}
 	for _, dir := range distinct(g.dirs) {

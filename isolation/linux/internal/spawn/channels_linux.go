@@ -29,7 +29,7 @@ type channels struct {
 func openChannels() (channels, *Sandbox, error) {
 	lifeline, done := []int{-1, -1}, []int{-1, -1}
 	lifelineErr := unix.Pipe2(lifeline, unix.O_CLOEXEC)
-	doneErr := unix.Pipe2(done, unix.O_CLOEXEC|unix.O_NONBLOCK)
+	doneErr := unix.Pipe2(done, unix.O_CLOEXEC)
 	deadline, deadlineErr := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC)
 	children, childrenErr := unix.Signalfd(-1, onlySIGCHLD(), unix.SFD_CLOEXEC|unix.SFD_NONBLOCK)
 

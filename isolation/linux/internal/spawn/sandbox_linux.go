@@ -2,7 +2,6 @@ package spawn
 
 import (
 	"errors"
-	"io"
 	"os"
 	"runtime"
 	"sync/atomic"
@@ -26,6 +25,9 @@ type Spec struct {
 
 	// Files become the guest's descriptors, from 0.
 	Files []*os.File
+	// EndsAtExit lets Wait return as soon as a guest that never had a second thread
+	// or process is inside its exit. Its memory and descriptors then last until Stop.
+	EndsAtExit bool
 }
 
 // Command is what a guest executes.
@@ -41,9 +43,8 @@ const ExecStage = "execute"
 // Sandbox is a started init whose guest waits for Release.
 type Sandbox struct {
 	// PID is init's.
-	PID   int
-	init  *child
-	usage unix.Rusage
+	PID  int
+	init *child
 	// Closing lifeline ends the sandbox. Init closes done.
 	lifeline, done *os.File
 	deadline       int
@@ -96,7 +97,7 @@ func (s *Sandbox) plan(spec Spec, ch channels) *child {
 	s.files = descriptors(spec.Files)
 
 	// CLONE_VFORK also keeps the OOM killer from taking the broker for the guest.
-	init := &supervisor{guest: newChild(unix.CLONE_VFORK, spec.Setup), started: new(Script), ended: new(Script)}
+	init := &supervisor{guest: newChild(unix.CLONE_VFORK, spec.Setup), started: new(Script), done: uintptr(ch.done)}
 	if spec.Cgroup != nil {
 		init.guest.args.flags |= unix.CLONE_INTO_CGROUP
 		init.guest.args.cgroup = uint64(spec.Cgroup.Fd())
@@ -105,9 +106,9 @@ func (s *Sandbox) plan(spec Spec, ch channels) *child {
 	init.watched[watchDeadline] = unix.PollFd{Fd: int32(ch.deadline), Events: unix.POLLIN}
 	init.watched[watchChildren] = unix.PollFd{Fd: int32(ch.children), Events: unix.POLLIN}
 	init.started.closeAllBut(own...)
-	init.ended.Call("measure", unix.SYS_GETRUSAGE, unix.RUSAGE_CHILDREN, &s.usage)
-	// Reporting before exit lets the broker go on while the namespaces are torn down.
-	init.ended.Call("report", unix.SYS_CLOSE, ch.done)
+	if spec.EndsAtExit {
+		init.watchExit()
+	}
 
 	c := newChild(spec.Namespaces|unix.CLONE_NEWUSER|unix.CLONE_NEWPID, before)
 	c.init = init
@@ -187,19 +188,21 @@ type Outcome struct {
 	Processes int
 }
 
-// Ended is closed when no process but init is left.
-func (s *Sandbox) Ended() <-chan struct{} {
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		_, _ = io.Copy(io.Discard, s.done)
-	}()
-	return ended
+// AwaitEnd returns when nothing of the guest can run. It blocks its thread, which
+// the kernel wakes far sooner than Go's poller would wake a goroutine.
+func (s *Sandbox) AwaitEnd() {
+	if conn, err := s.done.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) {
+			for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+				_, err = unix.Read(int(fd), make([]byte, 1))
+			}
+		})
+	}
 }
 
-// Wait returns when no process but init is left.
+// Wait is AwaitEnd, and says how the guest ended.
 func (s *Sandbox) Wait() (Outcome, error) {
-	_, _ = io.Copy(io.Discard, s.done)
+	s.AwaitEnd()
 	init := s.init.init
 	if init.guestPID < 0 {
 		return Outcome{}, &StageError{Stage: "start the guest", Errno: syscall.Errno(-init.guestPID)}
@@ -211,7 +214,7 @@ func (s *Sandbox) Wait() (Outcome, error) {
 		Status:    unix.WaitStatus(init.guestStatus),
 		Processes: init.reaped,
 		TimedOut:  init.watched[watchDeadline].Revents != 0,
-		CPU:       time.Duration(s.usage.Utime.Nano() + s.usage.Stime.Nano()),
+		CPU:       time.Duration(init.usage.Utime.Nano() + init.usage.Stime.Nano()),
 	}
 	if !init.guestReaped {
 		// Init itself was killed. The kernel kills the rest before init can be waited for.

@@ -65,6 +65,7 @@ func (w *worker) work(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	w.stage.Store(&stage{began: time.Now(), duration: math.MaxInt64, memoryBytes: math.MaxInt64})
+	rehearse()
 	var admission Admission
 	if orders.Decode(&admission) != nil {
 		return Report{}, fault.New(fault.Cancelled, "the job was not admitted")
@@ -86,6 +87,13 @@ func (w *worker) work(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	return w.run(ctx, guest, admission.Input), nil
+}
+
+// rehearse does, before the call, what is slow only the first time.
+func rehearse() {
+	_ = json.Unmarshal([]byte(`{"Argv":[""]}`), new(Admission))
+	_ = json.NewEncoder(io.Discard).Encode(Report{Confined: new(confine.Applied)})
+	heapBytes()
 }
 
 func readModule() ([]byte, error) {
