@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/broker/ops"
@@ -120,20 +121,24 @@ func decode[Response any](body []byte, status int) (*Response, error) {
 		// A receipt's error is a string, and is no failure of the request.
 		Error json.RawMessage
 	}
+	unexpected := func() error { return fault.New(fault.Unavailable, "the server answered %d with %.200q", status, body) }
 	var failure *fault.Error
-	err := json.Unmarshal(body, &outline)
+	var err error
+	if status/100 != 2 || bytes.Contains(body, []byte(`"error"`)) {
+		err = json.Unmarshal(body, &outline)
+	}
 	if bytes.HasPrefix(outline.Error, []byte("{")) {
 		err = json.Unmarshal(outline.Error, &failure)
 	}
 	if err != nil || failure == nil && status/100 != 2 {
-		return nil, fault.New(fault.Unavailable, "the server answered %d with %.200q", status, body)
+		return nil, unexpected()
 	}
 	if failure != nil && outline.State == "" {
 		return nil, failure
 	}
 	document := new(Response)
 	if err := json.Unmarshal(body, document); err != nil {
-		return nil, err
+		return nil, unexpected()
 	}
 	if failure != nil {
 		return document, failure

@@ -62,6 +62,9 @@ func (s *Server) gate(r route) http.Handler {
 		took := time.Since(began)
 		s.metrics.request(r.name, x.status, took)
 		if r.roles != nil || err != nil {
+			if w.Header().Get("Content-Length") != "" {
+				x.Flush() // the reply is whole, and need not wait for its line in the log
+			}
 			s.config.Log.Info("request", append([]any{"route", r.name, "status", x.status, "micros", took.Microseconds(), "peer", request.RemoteAddr}, x.noted...)...)
 		}
 	})
