@@ -3,13 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/capbroker/capbroker/broker/ops"
@@ -49,6 +52,10 @@ func servedCases() []benchCase {
 		apart("wasm", "a small WASM module", "bubblewrap", 0.3, greeting,
 			func(s *stage) (side, side) { return s.servedEcho("wasm:" + s.module()), s.bubblewrapEcho() }),
 		{
+			name: "served-floor", what: "No `cap`, 100 ms apart: an HTTP handler that only syncs twice", peer: "bubblewrap", turns: 60, want: greeting,
+			sides: func(s *stage) (side, side) { return s.twoSyncs().after(pause), s.bubblewrapEcho().after(pause) },
+		},
+		{
 			name: "served-saturated", what: "`cap serve`, saturated: 1,000 busybox `echo`s from 16 clients", peer: "two bubblewrap loops",
 			target: 1, turns: 3, want: greeting,
 			sides: func(s *stage) (side, side) {
@@ -56,6 +63,30 @@ func servedCases() []benchCase {
 			},
 		},
 	}
+}
+
+// twoSyncs is less than any served call can do: it judges, runs, signs and decodes nothing.
+func (s *stage) twoSyncs() side {
+	log, err := os.OpenFile(s.path("two-syncs"), os.O_CREATE|os.O_WRONLY|syscall.O_DSYNC, 0o600)
+	if !s.check(err) {
+		return side{}
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, intentErr := log.WriteAt([]byte("intent"), 0)
+		if _, err := log.WriteAt([]byte("receipt"), 0); err == nil && intentErr == nil {
+			_, _ = io.WriteString(w, greeting)
+		}
+	}))
+	s.closers = append(s.closers, server.Close, func() { _ = log.Close() })
+	return side{run: func() (string, error) {
+		response, err := server.Client().Post(server.URL, "", nil)
+		if err != nil {
+			return "", err
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		return string(body), err
+	}}
 }
 
 // shared spreads saturatedRuns over parallel loops.
