@@ -35,13 +35,15 @@ func parseLocator(text string) (loc locator, err error) {
 		return loc, err
 	}
 	host, _, hasFolder := strings.Cut(rest, "/")
+	hasHost := hasFolder && (strings.Index(host, ".") > 0 || host == "localhost")
 	switch {
 	case strings.Contains(rest, "://"):
 		loc.url, err = parseURL(rest)
-	case isPath(rest):
+	// A repository may be called x.wasm, and a receipt names it with a pin and no tag.
+	case isPath(rest) && (loc.pin == "" || !hasHost):
 		loc.path = rest
 	// What may be a mistyped path is not sent to Docker Hub.
-	case loc.pin != "" || strings.Contains(rest, ":") || hasFolder && strings.Contains(host, "."):
+	case loc.pin != "" || strings.Contains(rest, ":") || hasHost:
 		loc.ref, err = ociclient.ParseReference(rest)
 	default:
 		err = fault.New(fault.Usage, "%q could be a file or a repository", rest).

@@ -22,6 +22,7 @@ func TestLocators(t *testing.T) {
 		"http://127.0.0.1:8/":              "http://127.0.0.1:8/ module",
 		"http://[::1]/x":                   "http://[::1]/x x",
 		"a.example/team/x.wasm:1":          "a.example/team/x.wasm x",
+		"a.example/x.wasm@" + pin.String(): "a.example/x.wasm x",
 		"a.example/team/x":                 "a.example/team/x x",
 		"localhost:5000/x@" + pin.String(): "localhost:5000/x x",
 		"team/x:1":                         "docker.io/team/x x",

@@ -34,7 +34,8 @@ func ParseSpecifier(text string) (Specifier, error) {
 }
 
 func parseClause(text string) (c clause, valid bool) {
-	operand := strings.TrimLeft(text, "=!~<>")
+	const operatorCharacters = "=!~<>"
+	operand := strings.TrimLeft(text, operatorCharacters)
 	c.operator, c.operand = text[:len(text)-len(operand)], strings.TrimSpace(operand)
 	operand, c.wildcard = strings.CutSuffix(c.operand, ".*")
 	var err error
@@ -42,7 +43,7 @@ func parseClause(text string) (c clause, valid bool) {
 	public := len(c.version.local) == 0
 	switch c.operator {
 	case "===":
-		return c, c.operand != "" && !strings.ContainsAny(c.operand, " \t")
+		return c, c.operand != "" && !strings.ContainsAny(c.operand, " \t") && !strings.ContainsAny(c.operand[:1], operatorCharacters)
 	case "==", "!=":
 		return c, err == nil && (!c.wildcard || public && !c.version.Prerelease() && c.version.post == noPost)
 	case "~=":
