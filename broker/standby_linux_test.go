@@ -171,3 +171,12 @@ func TestStandbyThatDiedIsNotGivenACall(t *testing.T) {
 	time.Sleep(300 * time.Millisecond)
 	s.expect(visit("bot", "two"), "", "two")
 }
+
+func TestJSONInsideAStringIsNamed(t *testing.T) {
+	s := newStandbyTest(t, 0)
+	call := visit("", "")
+	call.Approve, call.Input = true, []byte(`"[\"word\"]"`)
+	if result, err := s.Broker.Run(t.Context(), call); err == nil || !strings.Contains(result.Error.Hint, "a string that holds JSON") {
+		t.Errorf("got %+v", result.Error)
+	}
+}

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -123,6 +124,9 @@ func (a *attempt) raised(exception *workload.Exception) {
 	a.Exception, a.Err.Message = exception, fmt.Sprintf("%s: %s", exception.Type, exception.Message)
 	if exception.Kind == workload.NoSuchSymbol || exception.Kind == workload.BadInput {
 		a.Err.Hint = a.registry.symbolsHint(a.Receipt.Locator)
+	}
+	if input := a.plan.input; exception.Kind == workload.BadInput && (bytes.HasPrefix(input, []byte(`"{`)) || bytes.HasPrefix(input, []byte(`"[`))) {
+		a.Err.Hint = "the input is a string that holds JSON: send that array or object itself"
 	}
 }
 

@@ -140,7 +140,6 @@ func testFailedCalls(t *testing.T, r *rig.Rig) {
 		says          string
 	}{
 		{"sample:show", `"text"`, workload.BadInput, "write [value]"},
-		{"sample:show", `"[\"text\"]"`, workload.BadInput, "a string that holds JSON"},
 		{"sample:show", `{"args": "text"}`, workload.BadInput, `"args" must be an array`},
 		{"sample:show", `[{"$bytes": "!"}]`, workload.BadInput, "not a valid $bytes"},
 		{"sample:show", `[{"$decimal": 1.1}]`, workload.BadInput, "$decimal takes a string"},

@@ -13,7 +13,6 @@ from .leaving import Exit
 from .refusal import Refusal
 
 INPUT, REPLY = 3, 4
-CHUNK = 1 << 16
 
 
 class Channel:
@@ -37,22 +36,9 @@ class Channel:
         self.close()
 
 
-def rehearse() -> None:
-    """Does what is slow only the first time, for a call that has not come yet."""
-    results.encode("value", [*arguments.parse(b'["text", 0.5]'), range(1)])
-
-
-def read_input() -> bytearray:
+def read_input() -> bytes:
     with open(INPUT, "rb", buffering=0) as source:
-        os.set_blocking(INPUT, False)
-        start = source.read(CHUNK)
-        os.set_blocking(INPUT, True)
-        if start is None:
-            rehearse()
-        data = bytearray(start or b"")
-        while more := source.read(CHUNK):
-            data += more
-        return data
+        return source.read()
 
 
 def call(name: str, ending: Exit) -> object:

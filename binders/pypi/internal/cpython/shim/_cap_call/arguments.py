@@ -57,15 +57,13 @@ def load(text: str) -> object:
     return json.loads(text)
 
 
-def parse(data: "bytes | bytearray") -> Arguments:
+def parse(data: bytes) -> Arguments:
     try:
         text = data.decode().removeprefix("\ufeff").strip(" \t\r\n")
         with AllDigits():
             value = load(text) if text else []
     except (ValueError, RecursionError) as error:
         raise bad_input(f"the input is not JSON that Python can read: {error}") from None
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        raise bad_input("the input is a string that holds JSON: send that array or object itself")
     if not isinstance(value, (list, dict)):
         raise bad_input("the input must be an array or an object: to pass one value, write [value]")
     return split(value)
