@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/capbroker/capbroker/broker"
+	"github.com/capbroker/capbroker/internal/errtest"
+	"github.com/capbroker/capbroker/internal/policy"
 	"github.com/capbroker/capbroker/internal/rig"
 	"github.com/capbroker/capbroker/internal/wasmtest"
 	"github.com/capbroker/capbroker/internal/wheeltest"
@@ -20,7 +22,8 @@ import (
 // The module names its process once it is imported, so the test can see it wait.
 const visitor = `
 import ctypes, os, time
-ctypes.CDLL(None).prctl(15, b"%s")
+name = b"%s"
+ctypes.CDLL(None).prctl(15, name)
 seen = []
 
 def visit(word, pause=0):
@@ -32,6 +35,8 @@ def visit(word, pause=0):
     return found
 `
 
+const noApprovalOfRanges = `forbid (principal, action == Action::"approve", resource) when { context.call.locator like "*>*" };`
+
 var visitors atomic.Int32
 
 type standbyTest struct {
@@ -41,10 +46,16 @@ type standbyTest struct {
 }
 
 func newStandbyTest(t *testing.T, standbys int) standbyTest {
+	return newStandbyTestOf(t, standbys, visitor)
+}
+
+func newStandbyTestOf(t *testing.T, standbys int, module string) standbyTest {
 	t.Parallel()
 	name := fmt.Sprintf("v%d-%d", os.Getpid(), visitors.Add(1))
-	index := wheeltest.Serve(t, wheeltest.Wheel{Name: "visitor", Files: map[string]string{"visitor.py": fmt.Sprintf(visitor, name)}})
-	b, err := broker.Open(broker.Config{Home: rig.TempDir(t), Indexes: []string{index.URL}, Standbys: standbys})
+	index := wheeltest.Serve(t, wheeltest.Wheel{Name: "visitor", Files: map[string]string{"visitor.py": fmt.Sprintf(module, name)}})
+	home := rig.TempDir(t)
+	errtest.Check(t, os.WriteFile(filepath.Join(home, policy.FileName), []byte(policy.Default+noApprovalOfRanges), 0o600))
+	b, err := broker.Open(broker.Config{Home: home, Indexes: []string{index.URL}, Standbys: standbys})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,6 +116,13 @@ func TestPreloadedStandbyTakesOneCallAndDiesOnRevocation(t *testing.T) {
 	s.awaitImported(1)
 	s.expect(visit("bot", "two"), "preloaded", "two")
 	s.expect(visit("bot", "three"), "preloaded", "three")
+
+	// The binding is the same, but policy does not honour the approval for this locator.
+	ranged := visit("bot", "ranged")
+	ranged.Locator += ">0"
+	if result, _ := s.Broker.Run(t.Context(), ranged); result.Receipt.Reason != "approval_required" {
+		t.Errorf("a call whose approval policy forbids is %s, on standby %q", result.State, result.Receipt.Standby)
+	}
 
 	granted := visit("", "four")
 	granted.Approve, granted.Grants.Env = true, map[string]string{"A": "b"}

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -35,7 +36,8 @@ func (s *standbys) standingApproval(p *Plan) *receipts.Approval {
 	for _, waiting := range s.waiting {
 		// Another approver's say depends on a token too.
 		if given := waiting.approval; waiting.key == key && waiting.policy == p.receipt.Policy.Digest &&
-			given != nil && given.Method == receipts.ByStanding && s.registry.actor(given.Approver).Local {
+			given != nil && given.Method == receipts.ByStanding && s.registry.actor(given.Approver).Local &&
+			reflect.DeepEqual(waiting.beyond, p.beyondScope()) {
 			return new(*given)
 		}
 	}
