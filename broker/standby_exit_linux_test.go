@@ -1,9 +1,11 @@
 package broker_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/internal/errtest"
@@ -80,5 +82,28 @@ func TestAStandbyEndsAsAnyGuestDoes(t *testing.T) {
 		if got := fmt.Sprint(receipt.Reason, " ", *receipt.ExitCode, " ", result.Stdout); got != want || receipt.Standby != "preloaded" || receipt.Usage.CPUMicros == 0 {
 			t.Errorf("%s: got %.60q, standby %q, usage %+v", how, got, receipt.Standby, receipt.Usage)
 		}
+	}
+}
+
+// clogger fills the pipe of an input that has not come, and exits when its call does.
+const clogger = `
+import select
+if not select.select([3], [], [], 0)[0]:
+    os.write(os.open("/proc/self/fd/3", os.O_WRONLY | os.O_NONBLOCK), bytes(1 << 20))
+    ctypes.CDLL(None).prctl(15, name)
+    os.read(0, 1)
+    os._exit(5)
+`
+
+func TestAStandbyThatFillsItsOwnInputDoesNotHoldUpItsCall(t *testing.T) {
+	s := newStandbyTestOf(t, 1, strings.Replace(visitor, "ctypes.CDLL(None).prctl(15, name)", clogger, 1))
+	s.stand(visit("bot", "x"))
+	s.expect(visit("bot", "one"), "", "one")
+	s.awaitImported(1)
+	patience, cancel := context.WithTimeout(t.Context(), 15*time.Second)
+	defer cancel()
+	result, _ := s.Broker.Run(patience, visit("bot", "two"))
+	if patience.Err() != nil || *result.Receipt.ExitCode != 5 {
+		t.Errorf("got exit code %d, and the wait for it: %v", *result.Receipt.ExitCode, patience.Err())
 	}
 }

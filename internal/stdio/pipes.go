@@ -71,10 +71,15 @@ const brief = 2 * time.Millisecond
 // Start begins copying. Call it once the guest is admitted.
 func (p *Pipes) Start(s Streams) {
 	p.outputs = []output{{p.ours[1], s.Stdout}, {p.ours[2], s.Stderr}}
-	small := p.put(p.ours[0], s.Stdin)
+	small := s.Stdin == nil
+	if small {
+		_ = p.ours[0].Close()
+	} else {
+		go p.feed(p.ours[0], s.Stdin)
+	}
 	if len(p.ours) > 3 {
 		p.outputs = append(p.outputs, output{p.ours[4], s.Reply})
-		small = p.put(p.ours[3], bytes.NewReader(s.Input)) && small
+		small = p.put(p.ours[3], s.Input) && small
 	}
 	p.draining.Add(1)
 	if small {
@@ -84,14 +89,26 @@ func (p *Pipes) Start(s Streams) {
 	}
 }
 
-// put feeds the guest, and reports whether that was done at once.
-func (p *Pipes) put(pipe *os.File, source io.Reader) bool {
-	if held, ok := source.(*bytes.Reader); source == nil || ok && held.Len() < firstBuffer {
-		p.feed(pipe, source) // any pipe has room for this much
-		return true
+// put feeds the guest, and reports whether that was done at once. It never waits:
+// a guest that started early can have filled the pipe itself.
+func (p *Pipes) put(pipe *os.File, input []byte) bool {
+	if len(input) < firstBuffer {
+		input = input[atOnce(syscall.Write, pipe, input):]
 	}
-	go p.feed(pipe, source)
-	return false
+	if len(input) > 0 {
+		go p.feed(pipe, bytes.NewReader(input))
+		return false
+	}
+	_ = pipe.Close()
+	return true
+}
+
+// atOnce reads or writes as much as needs no wait, and says how much that was.
+func atOnce(move func(int, []byte) (int, error), pipe *os.File, data []byte) (n int) {
+	if conn, err := pipe.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { n, _ = move(int(fd), data) })
+	}
+	return max(n, 0)
 }
 
 func (p *Pipes) feed(pipe *os.File, source io.Reader) {
@@ -99,9 +116,7 @@ func (p *Pipes) feed(pipe *os.File, source io.Reader) {
 	if file, ok := source.(FileReader); ok && file.File() != nil && !p.offer(file, pipe) {
 		return
 	}
-	if source != nil {
-		pump(pipe, source, pipe)
-	}
+	pump(pipe, source, pipe)
 }
 
 // output is one of the guest's streams, and where it goes.
@@ -113,15 +128,11 @@ type output struct {
 func (o output) copy(from io.Reader) { pump(cmp.Or(o.sink, io.Discard), from, o.pipe) }
 
 // Read takes only what is in the pipe already.
-func (o output) Read(into []byte) (n int, err error) {
-	conn, err := o.pipe.SyscallConn()
-	if err == nil {
-		err = conn.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), into) })
+func (o output) Read(into []byte) (int, error) {
+	if n := atOnce(syscall.Read, o.pipe, into); n > 0 {
+		return n, nil
 	}
-	if n <= 0 {
-		return 0, cmp.Or(err, io.EOF)
-	}
-	return n, nil
+	return 0, io.EOF
 }
 
 func (p *Pipes) drain() {
