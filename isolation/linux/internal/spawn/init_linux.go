@@ -36,6 +36,9 @@ const (
 	watchChildren
 )
 
+// supervise makes no system call itself. That keeps its frame small, so that the
+// deepest chain of calls fits the nosplit limit even in a build for a debugger.
+//
 //go:nosplit
 //go:norace
 func (s *supervisor) supervise() {
@@ -48,13 +51,24 @@ func (s *supervisor) supervise() {
 		}
 	}
 	if !s.exit.held {
-		_, _ = sys(unix.SYS_KILL, ^uintptr(0), uintptr(unix.SIGKILL), 0)
+		killTheRest()
 		s.reap(0)
 	}
+	s.report()
+}
+
+//go:nosplit
+//go:norace
+func killTheRest() { _, _ = sys(unix.SYS_KILL, ^uintptr(0), uintptr(unix.SIGKILL), 0) }
+
+// report comes before init's exit, so the broker goes on while the namespaces are torn down.
+//
+//go:nosplit
+//go:norace
+func (s *supervisor) report() {
 	if !s.exit.held {
 		_, _ = sys(unix.SYS_GETRUSAGE, ^uintptr(0), uintptr(unsafe.Pointer(&s.usage)), 0) // RUSAGE_CHILDREN
 	}
-	// Reporting before exit lets the broker go on while the namespaces are torn down.
 	_, _ = sys(unix.SYS_CLOSE, s.done, 0, 0)
 	if s.exit.held {
 		_, _ = sys(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&s.watched)), watchLifeline+1, 0)
@@ -129,7 +143,7 @@ func (w *exitWatch) hold(pid uintptr, status *uint32) bool {
 	event, signal := *status>>16, uintptr(*status>>8&0xff)
 	// The guest is process 2, so no task has been made since if that is still the last.
 	if event == unix.PTRACE_EVENT_EXIT {
-		_, _ = sys(unix.SYS_READ, w.lastPID, uintptr(unsafe.Pointer(&w.text)), uintptr(len(w.text)))
+		_, _, _ = syscall.RawSyscall6(unix.SYS_READ, w.lastPID, uintptr(unsafe.Pointer(&w.text)), uintptr(len(w.text)), 0, 0, 0)
 		_, _, errno := syscall.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETEVENTMSG, pid, 0, uintptr(unsafe.Pointer(&w.message)), 0, 0)
 		if w.held = errno == 0 && w.text[0] == '2' && w.text[1] == '\n'; w.held {
 			*status = uint32(w.message)
