@@ -23,29 +23,41 @@ type reading[T any] struct {
 // Get calls read, unless the file is as it was before an earlier read that worked.
 // Callers share the value, and must not change it.
 func (c *Cache[T]) Get(path string, read func() (T, error)) (T, error) {
-	now, settled := settledStamp(path)
-	if last, ok := c.known.Load(path); ok && settled && last.(reading[T]).stamp == now {
+	if last, ok := c.known.Load(path); ok && last.(reading[T]).stamp == openedStamp(path) {
 		return last.(reading[T]).value, nil
 	}
+	before, settled := settledStamp(path)
 	value, err := read()
 	if settled && err == nil {
-		c.known.Store(path, reading[T]{now, value})
+		// A link that pointed elsewhere during the read could later be put back.
+		if after, _ := settledStamp(path); after == before {
+			c.known.Store(path, reading[T]{before, value})
+		}
 	}
 	return value, err
 }
 
-// settledStamp opens the file, since only that makes NFS ask its server.
+// settledStamp does not open the file, which would release a named pipe's writer.
 func settledStamp(path string) (_ stamp, settled bool) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return stamp{}, false
-	}
-	defer unix.Close(fd)
 	var file unix.Stat_t
-	if unix.Fstat(fd, &file) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG {
+	if unix.Stat(path, &file) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG {
 		return stamp{}, false
 	}
 	return stampOf(&file), clock().Sub(time.Unix(file.Ctim.Unix())) > settling
+}
+
+// openedStamp opens the file, since only that makes NFS ask its server. It is zero on an error.
+func openedStamp(path string) stamp {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return stamp{}
+	}
+	defer unix.Close(fd)
+	var file unix.Stat_t
+	if unix.Fstat(fd, &file) != nil {
+		return stamp{}
+	}
+	return stampOf(&file)
 }
 
 var clock = time.Now

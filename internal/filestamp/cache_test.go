@@ -50,3 +50,19 @@ func TestACacheReadsAgainOnlyWhatMayHaveChanged(t *testing.T) {
 	errtest.Check(t, os.Remove(path))
 	expect("removed", "", true)
 }
+
+func TestWhatWasReadThroughASwappedLinkIsNotKept(t *testing.T) {
+	clock = func() time.Time { return time.Now().Add(time.Hour) }
+	defer func() { clock = time.Now }()
+	t.Chdir(t.TempDir())
+	point := func(to string) { errtest.Check(t, errors.Join(os.Symlink(to, "next"), os.Rename("next", "link"))) }
+	errtest.Check(t, errors.Join(os.WriteFile("strict", []byte("strict"), 0o600), os.WriteFile("lax", []byte("lax"), 0o600)))
+	var cache Cache[[]byte]
+	point("strict")
+	_, err := cache.Get("link", func() ([]byte, error) { point("lax"); return os.ReadFile("link") })
+	errtest.Check(t, err)
+	point("strict")
+	if got, _ := cache.Get("link", func() ([]byte, error) { return os.ReadFile("link") }); string(got) != "strict" {
+		t.Errorf("got %q", got)
+	}
+}
