@@ -62,8 +62,9 @@ func (s *Server) gate(r route) http.Handler {
 		took := time.Since(began)
 		s.metrics.request(r.name, x.status, took)
 		if r.roles != nil || err != nil {
-			if w.Header().Get("Content-Length") != "" {
-				x.Flush() // the reply is whole, and need not wait for its line in the log
+			// A whole reply need not wait for the log. A refusal does, since a flush waits for a body that was not read.
+			if err == nil && w.Header().Get("Content-Length") != "" {
+				x.Flush()
 			}
 			s.config.Log.Info("request", append([]any{"route", r.name, "status", x.status, "micros", took.Microseconds(), "peer", request.RemoteAddr}, x.noted...)...)
 		}
