@@ -125,7 +125,7 @@ func (a *attempt) raised(exception *workload.Exception) {
 	if exception.Kind == workload.NoSuchSymbol || exception.Kind == workload.BadInput {
 		a.Err.Hint = a.registry.symbolsHint(a.Receipt.Locator)
 	}
-	if input := a.plan.input; exception.Kind == workload.BadInput && (bytes.HasPrefix(input, []byte(`"{`)) || bytes.HasPrefix(input, []byte(`"[`))) {
+	if exception.Kind == workload.BadInput && (bytes.HasPrefix(a.plan.input, []byte(`"{`)) || bytes.HasPrefix(a.plan.input, []byte(`"[`))) {
 		a.Err.Hint = "the input is a string that holds JSON: send that array or object itself"
 	}
 }
