@@ -29,6 +29,7 @@ func (b *Broker) sources() index.Options {
 		Project: b.config.Project, UserHome: userHome, UserIndex: filepath.Join(b.config.Home, index.FileName),
 		Indexes: b.config.AbilityIndexes, Keys: b.config.AbilityIndexKeys,
 		BuiltIn: index.Embedded{native.Contracts(), starter.FS}, Cache: b.store.CacheDir("index"),
+		Seen: filepath.Join(b.config.Home, "trust", "indexes"),
 	}
 }
 

@@ -94,6 +94,7 @@ func locate(link, parent string) (string, error) {
 
 func (o Options) newTable(kind Kind, location string, keys keyring) *table {
 	return &table{
+		seen:   o.seenPath(location),
 		path:   filepath.Join(o.Cache, digest.FromString(string(kind)+location).Encoded()),
 		header: header{Key: fmt.Sprint(fileVersion, slices.Sorted(maps.Keys(keys))), Source: Origin{Kind: kind, Location: binder.Redact(location)}},
 	}
@@ -102,6 +103,9 @@ func (o Options) newTable(kind Kind, location string, keys keyring) *table {
 func (o Options) openFile(kind Kind, name string, keys keyring) (*table, error) {
 	t := o.newTable(kind, name, keys)
 	t.dir = filepath.Dir(name)
+	if len(keys) > 0 {
+		t.Key += filestamp.Of(name + IssueSuffix)
+	}
 	t.Key = digest.FromString(t.Key + filestamp.Of(name) + filestamp.Of(name+SignatureSuffix)).String()
 	if t.load() {
 		return t, nil
@@ -110,13 +114,16 @@ func (o Options) openFile(kind Kind, name string, keys keyring) (*table, error) 
 	if err != nil {
 		return nil, fmt.Errorf("cannot read an index: %w", err)
 	}
-	return t, t.fill(saved, keys, func() ([]byte, error) { return readSaved(name + SignatureSuffix) })
+	return t, t.fill(saved, keys, func(suffix string) ([]byte, error) { return readSaved(name + suffix) })
 }
 
+// sibling reads the file whose name is an index's and a suffix.
+type sibling func(suffix string) ([]byte, error)
+
 // fill verifies an index before it parses it.
-func (t *table) fill(saved []byte, keys keyring, signature func() ([]byte, error)) error {
+func (t *table) fill(saved []byte, keys keyring, beside sibling) error {
 	if len(keys) > 0 {
-		encoded, err := signature()
+		encoded, err := beside(SignatureSuffix)
 		if err != nil && !fault.Is(err, fault.NotFound) {
 			return err
 		}
@@ -139,7 +146,7 @@ func (t *table) fill(saved []byte, keys keyring, signature func() ([]byte, error
 		return malformed(t.Source.Location, err)
 	}
 	t.Source.Digest, t.Indexes = digest.FromBytes(saved), f.Indexes
-	return t.save(f.Contracts)
+	return t.unlessRolledBack(keys, beside, func() error { return t.save(f.Contracts) })
 }
 
 // openURL keeps the time at which the server was last asked as the copy's own.
@@ -154,20 +161,24 @@ func (o Options) openURL(ctx context.Context, location string, keys keyring) (*t
 	}
 	saved, etag, err := get(ctx, location, "", t.ETag)
 	asked := time.Now()
+	noteAsked := func() error { return os.Chtimes(t.path, asked, asked) }
+	beside := func(suffix string) ([]byte, error) {
+		body, _, err := get(ctx, location, suffix, "")
+		return body, err
+	}
 	switch {
 	case cached && !o.Refresh && fault.Is(err, fault.Unavailable):
 		t.problems = []error{fmt.Errorf("using an earlier copy of an index: %w", err)}
 		asked = asked.Add(time.Minute - lifetime)
+		return t, noteAsked()
 	case err != nil:
 		return nil, fmt.Errorf("cannot read an index: %w", err)
 	case !cached || saved != nil && digest.FromBytes(saved) != t.Source.Digest:
 		t.ETag = etag
-		return t, t.fill(saved, keys, func() ([]byte, error) {
-			signature, _, err := get(ctx, location, SignatureSuffix, "")
-			return signature, err
-		})
+		return t, t.fill(saved, keys, beside)
 	}
-	return t, os.Chtimes(t.path, asked, asked)
+	// The same bytes may have been issued again, to withdraw an index that came between.
+	return t, t.unlessRolledBack(keys, beside, noteAsked)
 }
 
 // get gives no body if the server still has etag.

@@ -23,6 +23,9 @@ type Options struct {
 
 	// Cache is a folder for copies of indexes.
 	Cache string
+	// Seen is a folder for the record of each signed index's newest issue. Emptying
+	// it allows a rollback, so it should outlast Cache, in which it is by default.
+	Seen string
 	// Offline uses a copy however old it is, and Refresh asks the server however new.
 	Offline, Refresh bool
 }

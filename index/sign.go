@@ -36,18 +36,18 @@ func readKey(name string, parse func([]byte) (any, error)) (key any, id digest.D
 		"sign with the key from `openssl genpkey -algorithm ed25519`, and verify with that from `openssl pkey -pubout`")
 }
 
-// sign gives the content of an index's signature file. The key is PKCS #8 in PEM.
-func sign(index []byte, keyFile string) ([]byte, error) {
+// sign gives a signature in base64. The key is PKCS #8 in PEM.
+func sign(message []byte, keyFile string) (string, error) {
 	key, _, err := readKey(keyFile, x509.ParsePKCS8PrivateKey)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	hash := crypto.SHA256
 	if _, whole := key.(ed25519.PrivateKey); whole {
 		hash = 0
 	}
-	signature, err := crypto.SignMessage(key.(crypto.Signer), rand.Reader, index, hash)
-	return append(base64.StdEncoding.AppendEncode(nil, signature), '\n'), err
+	signature, err := crypto.SignMessage(key.(crypto.Signer), rand.Reader, message, hash)
+	return base64.StdEncoding.EncodeToString(signature), err
 }
 
 // keyring holds public keys by their digests.
@@ -66,16 +66,16 @@ func readKeyring(names []string) (keyring, error) {
 }
 
 // signer is the key that made the signature, or empty.
-func (keys keyring) signer(index, encoded []byte) digest.Digest {
+func (keys keyring) signer(message, encoded []byte) digest.Digest {
 	signature, _ := base64.StdEncoding.AppendDecode(nil, bytes.TrimSpace(encoded))
 	for id, key := range keys {
 		switch key := key.(type) {
 		case ed25519.PublicKey:
-			if ed25519.Verify(key, index, signature) {
+			if ed25519.Verify(key, message, signature) {
 				return id
 			}
 		case *ecdsa.PublicKey:
-			if hash := sha256.Sum256(index); ecdsa.VerifyASN1(key, hash[:], signature) {
+			if hash := sha256.Sum256(message); ecdsa.VerifyASN1(key, hash[:], signature) {
 				return id
 			}
 		}

@@ -21,6 +21,8 @@ import (
 type table struct {
 	header
 	path string
+	// seen is the record of the newest signed index that has been at its location.
+	seen string
 	// dir is empty for an index on a server.
 	dir      string
 	problems []error

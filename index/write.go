@@ -12,25 +12,30 @@ import (
 	"github.com/capbroker/capbroker/internal/filelock"
 )
 
-// Write replaces the named file with the index. With a key, it signs it too.
+// Write replaces the named file with the index. With a key, it signs and dates it too.
 func (f *File) Write(name, keyFile string) (digest.Digest, error) {
 	encoded, err := f.encode()
 	if err != nil {
 		return "", err
 	}
-	var signature []byte
+	var signature string
+	var issued issue
+	sum := digest.FromBytes(encoded)
 	if keyFile != "" {
 		if signature, err = sign(encoded, keyFile); err != nil {
+			return "", err
+		}
+		if issued, err = nextIssue(name, sum, keyFile); err != nil {
 			return "", err
 		}
 	}
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return "", err
 	}
-	if err = renameio.WriteFile(name, encoded, 0o644); err == nil && signature != nil {
-		err = renameio.WriteFile(name+SignatureSuffix, signature, 0o644)
+	if err = renameio.WriteFile(name, encoded, 0o644); err == nil && keyFile != "" {
+		err = errors.Join(renameio.WriteFile(name+SignatureSuffix, []byte(signature+"\n"), 0o644), issued.write(name+IssueSuffix))
 	}
-	return digest.FromBytes(encoded), err
+	return sum, err
 }
 
 // Update changes an index, which need not exist, or leaves it as it was if change
