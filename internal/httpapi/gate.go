@@ -88,7 +88,7 @@ func (s *Server) servesHost(host string) bool {
 	is := func(name string) bool { return strings.EqualFold(name, host) }
 	_, err := netip.ParseAddr(host)
 	return err == nil || is("localhost") || slices.ContainsFunc(s.config.Hosts, is) ||
-		s.tls != nil && s.tls.Certificates[0].Leaf.VerifyHostname(host) == nil
+		s.certificate != nil && s.certificate.covers(host)
 }
 
 func (s *Server) authenticate(x *exchange, r route) error {

@@ -60,7 +60,8 @@ type Server struct {
 	feed       *events.Feed
 	deliveries []*events.Delivery
 	listener   net.Listener
-	tls        *tls.Config
+	// certificate is nil without TLS.
+	certificate *certificate
 
 	calls           calls
 	metrics         metrics
@@ -88,11 +89,9 @@ func Listen(b *broker.Broker, service *ops.Service, config Config) (_ *Server, e
 		return nil, err
 	}
 	if config.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(config.CertFile, config.KeyFile)
-		if err != nil {
+		if s.certificate, err = loadCertificate(config); err != nil {
 			return nil, fault.New(fault.Usage, "cannot load the TLS certificate: %w", err)
 		}
-		s.tls = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
 	}
 	if s.tokens, err = b.Tokens(); err != nil {
 		return nil, err
@@ -157,7 +156,7 @@ func (s *Server) closeSinks() {
 
 // URL is where the server listens.
 func (s *Server) URL() string {
-	if s.tls != nil {
+	if s.certificate != nil {
 		return "https://" + s.listener.Addr().String()
 	}
 	return "http://" + s.listener.Addr().String()
@@ -178,7 +177,7 @@ func (s *Server) Serve(ctx, stop context.Context) (err error) {
 	closing, endClosing := context.WithCancel(context.WithoutCancel(ctx))
 	defer endClosing()
 	server := &http.Server{
-		Handler: s.handler(), TLSConfig: s.tls, BaseContext: func(net.Listener) context.Context { return closing },
+		Handler: s.handler(), BaseContext: func(net.Listener) context.Context { return closing },
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: transferTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
@@ -188,7 +187,8 @@ func (s *Server) Serve(ctx, stop context.Context) (err error) {
 		background.Go(func() { delivery.Run(closing, idle, s.config.Log) })
 	}
 	background.Go(func() {
-		if s.tls != nil {
+		if s.certificate != nil {
+			server.TLSConfig = &tls.Config{GetCertificate: s.certificate.forHandshake, MinVersion: tls.VersionTLS12}
 			failed <- server.ServeTLS(s.listener, "", "")
 		} else {
 			failed <- server.Serve(s.listener)
