@@ -62,7 +62,7 @@ func checkNote(note string) error {
 	return nil
 }
 
-// Approvals lists the active approvals, or all, newest first.
+// Approvals lists the active and postdated approvals, or all, newest first.
 func (b *Broker) Approvals(all bool) ([]*Approval, error) {
 	log, err := b.auditLog()
 	if err != nil {

@@ -121,6 +121,7 @@ func (a *app) listApprovalsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list",
 		Short:   "List the active approvals, newest first",
+		Long:    "A postdated approval is listed too. It was given while the clock ran ahead, and will count when that time comes: revoke it.",
 		Example: "  cap approvals list --all",
 		Args:    operands(0, 0),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {

@@ -57,6 +57,7 @@ func (a *app) listTokensCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list",
 		Short:   "List the active tokens",
+		Long:    "A postdated token is listed too. It was made while the clock ran ahead, and will work when that time comes: revoke it.",
 		Example: "  cap tokens list --all",
 		Args:    operands(0, 0),
 		RunE: a.withBroker(func(_ *cobra.Command, b *broker.Broker, _ []string) error {
@@ -68,7 +69,7 @@ func (a *app) listTokensCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.listTokens(options, slices.DeleteFunc(found, func(t *ledger.Token) bool { return !all && t.State != ledger.Active }))
+			return a.listTokens(options, slices.DeleteFunc(found, func(t *ledger.Token) bool { return !all && !ledger.Outstanding(t.State) }))
 		}),
 	}
 	command.Flags().BoolVar(&all, "all", false, "list expired and revoked ones too")

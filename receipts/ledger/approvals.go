@@ -19,6 +19,8 @@ const (
 	Spent   = "spent"
 	Revoked = "revoked"
 	Expired = "expired"
+	// Postdated was made at a time that the clock has yet to reach, and counts from then.
+	Postdated = "postdated"
 )
 
 // Approval is a stored approval as it stands.
@@ -45,8 +47,11 @@ func (l *Ledger) Approve(approval receipts.StoredApproval) (*Approval, error) {
 		}
 		twins, err := l.approvals(tx, approval.ID[:coversPrefix], func(earlier *Approval) bool {
 			return approval.Method == receipts.BySingle && earlier.Covers == approval.Covers && earlier.ReceiptID == approval.ReceiptID &&
-				earlier.Approver == approval.Approver && (earlier.State == Active || earlier.State == Spent)
+				earlier.Approver == approval.Approver && (Outstanding(earlier.State) || earlier.State == Spent)
 		})
+		if err == nil {
+			twins, err = l.revokePostdated(tx, h, twins)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -65,6 +70,19 @@ func (l *Ledger) Approve(approval receipts.StoredApproval) (*Approval, error) {
 	return given, nil
 }
 
+// revokePostdated keeps an approval that is given again from allowing a second run
+// when the first one's time comes. It returns the others.
+func (l *Ledger) revokePostdated(tx querier, h *head, twins []*Approval) (others []*Approval, _ error) {
+	for _, twin := range twins {
+		if twin.State != Postdated {
+			others = append(others, twin)
+		} else if err := l.revoke(tx, h, twin, twin.Approver); err != nil {
+			return nil, err
+		}
+	}
+	return others, nil
+}
+
 // Covering lists the active approvals of a digest, those that expire first first.
 // Only Begin settles which of several racing calls gets a single-use one.
 func (l *Ledger) Covering(covers digest.Digest) ([]*Approval, error) {
@@ -73,9 +91,9 @@ func (l *Ledger) Covering(covers digest.Digest) ([]*Approval, error) {
 	return found, l.explain(err)
 }
 
-// Approvals lists the active approvals, or all, newest first.
+// Approvals lists the outstanding approvals, or all, newest first.
 func (l *Ledger) Approvals(all bool) ([]*Approval, error) {
-	found, err := l.approvals(l.db, "", func(a *Approval) bool { return all || a.State == Active })
+	found, err := l.approvals(l.db, "", func(a *Approval) bool { return all || Outstanding(a.State) })
 	slices.SortFunc(found, func(a, b *Approval) int { return b.CreatedAt.Compare(a.CreatedAt) })
 	return found, l.explain(err)
 }
@@ -142,11 +160,15 @@ func (l *Ledger) Revoke(id, actor string) (approval *Approval, err error) {
 		if approval, err = l.findApproval(tx, id); err != nil || approval.State == Spent || approval.State == Revoked {
 			return err
 		}
-		approval.State = Revoked
-		return l.appendFact(tx, h, receipts.KindRevocation, approval.ID,
-			receipts.Revocation{ApprovalID: approval.ID, Actor: actor, At: time.Now().UTC()})
+		return l.revoke(tx, h, approval, actor)
 	})
 	return approval, err
+}
+
+func (l *Ledger) revoke(tx querier, h *head, approval *Approval, actor string) error {
+	approval.State = Revoked
+	return l.appendFact(tx, h, receipts.KindRevocation, approval.ID,
+		receipts.Revocation{ApprovalID: approval.ID, Actor: actor, At: time.Now().UTC()})
 }
 
 // useApproval checks an intent's stored approval, if it has one, and spends a single-use one.

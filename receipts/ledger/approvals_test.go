@@ -52,7 +52,7 @@ func TestBeginSettlesWhetherAnApprovalCounts(t *testing.T) {
 
 	wantFault(t, l.Begin(under(approve(t, l, receipts.BySingle, -time.Hour, 0))), fault.ApprovalRequired, "is expired")
 	madeBeforeTheClockWentBack := approve(t, l, receipts.BySingle, time.Hour, 2*time.Hour)
-	wantFault(t, l.Begin(under(madeBeforeTheClockWentBack)), fault.ApprovalRequired, "is expired")
+	wantFault(t, l.Begin(under(madeBeforeTheClockWentBack)), fault.ApprovalRequired, "is postdated")
 
 	active, err := l.Covering(callDigest)
 	must(t, err)

@@ -10,6 +10,10 @@ import (
 // clockSlack is how far the clock may go back before what has just been made stops counting.
 const clockSlack = time.Minute
 
+// Outstanding reports whether an approval or a token in this state counts now, or will
+// unless it is revoked.
+func Outstanding(state string) bool { return state == Active || state == Postdated }
+
 // sighting is a time that the clock showed when the log had so many records. It
 // says nothing of later ones, so a clock that ran ahead does not end what is made
 // once it has been put right.
@@ -25,11 +29,15 @@ func (p *progress) see(size int64) {
 
 // stateInTime is Expired for good once the clock has been seen past the end of a fact's term.
 func (l *Ledger) stateInTime(in querier, kind, subject string, created, expires time.Time) (string, error) {
-	if now := time.Now(); !now.Before(expires) || now.Before(created.Add(-clockSlack)) {
+	now := time.Now()
+	if !now.Before(expires) {
 		return Expired, nil
 	}
 	if ended, err := l.outlived(in, kind, subject, expires); ended || err != nil {
 		return Expired, err
+	}
+	if now.Before(created.Add(-clockSlack)) {
+		return Postdated, nil
 	}
 	return Active, nil
 }

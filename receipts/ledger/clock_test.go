@@ -1,12 +1,17 @@
 package ledger
 
 import (
+	"bytes"
+	"cmp"
+	"os"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/capbroker/capbroker/internal/filelock"
 	"github.com/capbroker/capbroker/receipts"
 )
 
@@ -86,4 +91,79 @@ func TestWhatHasExpiredStaysSoWhenTheClockGoesBack(t *testing.T) {
 
 	at(2*time.Hour, expect("afterwards", Expired))
 	at(time.Minute, expect("afterwards", Expired))
+}
+
+func TestWhatWasMadeWhileTheClockRanAheadIsListedUntilItIsEnded(t *testing.T) {
+	dir, covers := t.TempDir(), digest.FromString("call")
+	approve := func(t *testing.T, l *Ledger, call string) *Approval {
+		now := time.Now().UTC()
+		approval, err := l.Approve(receipts.StoredApproval{Method: receipts.BySingle, Covers: covers, ReceiptID: call, CreatedAt: now, ExpiresAt: now.Add(time.Hour)})
+		must(t, err)
+		return approval
+	}
+	const year = 365 * 24 * time.Hour
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(year)
+		l, now := open(t, dir), time.Now().UTC()
+		must(t, l.AddToken(receipts.Token{ID: "t", Name: "bot", CreatedAt: now, ExpiresAt: now.Add(time.Hour)}))
+		approve(t, l, "revoked")
+		approve(t, l, "repeated")
+	})
+	synctest.Test(t, func(t *testing.T) {
+		l := open(t, dir)
+		tokens, err := l.Tokens("")
+		must(t, err)
+		listed, err := l.Approvals(false)
+		must(t, err)
+		counting, err := l.Covering(covers)
+		if err != nil || tokens[0].State != Postdated || len(listed) != 2 || listed[0].State != Postdated || len(counting) > 0 {
+			t.Fatalf("the token is %s; %d approvals are listed, and %d count (%v)", tokens[0].State, len(listed), len(counting), err)
+		}
+		for _, approval := range listed {
+			if approval.ReceiptID == "revoked" {
+				_, err = l.Revoke(approval.ID, "kim")
+				must(t, err)
+			}
+		}
+		if again := approve(t, l, "repeated"); again.State != Active {
+			t.Errorf("a new approval is %s", again.State)
+		}
+		time.Sleep(year)
+		if counting, err = l.Covering(covers); err != nil || len(counting) > 0 {
+			t.Errorf("a year later, %d approvals count (%v)", len(counting), err)
+		}
+	})
+}
+
+func TestAReaderDoesNotBelieveAHalfWrittenCountFile(t *testing.T) {
+	l, now := open(t, t.TempDir()), time.Now().UTC()
+	token := receipts.Token{ID: "t", Name: "bot", CreatedAt: now, ExpiresAt: now.Add(time.Hour)}
+	must(t, l.AddToken(token))
+	whole, err := os.ReadFile(l.path(countFile))
+	must(t, err)
+	// As when a carry has reached a high digit of the time, and the low ones are still the old.
+	torn := slices.Clone(whole)
+	torn[bytes.IndexByte(torn, ' ')+7]++
+
+	writer, err := lockFolder(l.dir)
+	must(t, err)
+	must(t, os.WriteFile(l.path(countFile), torn, 0o600))
+	written := make(chan error)
+	time.AfterFunc(50*time.Millisecond, func() {
+		err := os.WriteFile(l.path(countFile), whole, 0o600)
+		filelock.Release(writer)
+		written <- err
+	})
+	state, err := l.TokenState(token)
+	must(t, cmp.Or(<-written, err))
+	if state != Active {
+		t.Errorf("the token is %s", state)
+	}
+
+	// A whole file is read with no lock, so this would otherwise wait and fail.
+	writer, err = lockFolder(l.dir)
+	must(t, err)
+	defer filelock.Release(writer)
+	_, err = l.TokenState(token)
+	must(t, err)
 }

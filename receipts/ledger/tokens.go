@@ -10,7 +10,7 @@ import (
 	"github.com/capbroker/capbroker/receipts"
 )
 
-// Token is a bearer token as it stands: Active, Revoked or Expired.
+// Token is a bearer token as it stands: Active, Postdated, Revoked or Expired.
 type Token struct {
 	receipts.Token
 	State string `json:"state"`
