@@ -33,7 +33,7 @@ var (
 
 // pageSays has a pattern for what each page's commands print, in all.
 var pageSays = map[string]string{
-	"README.md":            `slugify.*\nhello-world\nAll checks passed!\nhello\n.*"a": ?1.*\nAB\n.*inflection.*verified.*Hello, world!\n`,
+	"README.md":            `slugify.*\nhello-world\nAll checks passed!\nhello\n.*"a": ?1.*\nAB\n.*inflection.*verified.*Hello, world!\n.*passes the binder suite`,
 	"docs/abilities.md":    `hello-world`,
 	"docs/agents.md":       `"output":"a-b"`,
 	"docs/finding.md":      `yaml/to-json.*hello-world\nhello-capability-world\n`,

@@ -73,7 +73,7 @@ func (a *app) binderSuiteCommand() *cobra.Command {
 		Short: "Test a binder's program on a sample, without registering it",
 		Long: "Binder captures and confines the program as `cap binders add` would, with the same flags. It binds the sample in many\n" +
 			"ways and runs it, approved, in a sandbox with no grants. Checks that need --expect or --move are untested without them.",
-		Example: `  cap conformance binder ./binder.py --runtime sh --mount ./scripts:/scripts --locator hello:greet --expect 'Hello, world!'
+		Example: `  cap conformance binder ./binder.py --runtime sh --mount ./scripts:/scripts --locator hello:greet --expect 'Hello, world!' --strict --move 'echo >>scripts/greet.sh'
   cap conformance binder ./binder.py --mount ./dist:/dist --locator tool:greet --arg Ada --move 'cp greet-2 dist/greet'`,
 	}
 	command.Args = func(_ *cobra.Command, args []string) error {

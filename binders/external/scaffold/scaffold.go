@@ -63,7 +63,8 @@ func Write(dir, language string, taken []binder.Info) (Project, error) {
 		return p, fault.New(fault.Usage, "there is no binder to start from in %q", language).WithHint("give go or python")
 	}
 	command, locator := program+" --runtime sh --mount ./scripts:/scripts", p.Scheme+":greet"
-	p.Steps = append(p.Steps, "cap binders add "+command, "cap run "+locator+" --approve", "cap conformance binder "+command+" --locator "+locator+" --expect 'Hello, world!'")
+	p.Steps = append(p.Steps, "cap binders add "+command, "cap run "+locator+" --approve",
+		"cap conformance binder "+command+" --locator "+locator+" --expect 'Hello, world!' --strict --move 'echo >>scripts/greet.sh'")
 
 	fill := strings.NewReplacer("myscheme", p.Scheme, "{{steps}}", strings.Join(p.Steps, "\n"), "{{source}}", source, "{{requirement}}", requirement())
 	for name, from := range files {
