@@ -3,6 +3,7 @@ package broker_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -53,7 +54,9 @@ func TestAStandbyEndsAsAnyGuestDoes(t *testing.T) {
 	s := standbyTest{T: t, Broker: b}
 	call := func(symbol, input string) broker.Call {
 		c := broker.Call{Target: broker.Target{Locator: "pypi:ender", Symbol: symbol, Actor: "bot"}, Input: []byte(input)}
-		c.Limits.MemoryBytes = 64 << 20
+		if os.Geteuid() == 0 { // with no cgroup, only the default limit is accepted
+			c.Limits.MemoryBytes = 64 << 20
+		}
 		return c
 	}
 	run := func(symbol, input string) *broker.Result {
