@@ -1,6 +1,7 @@
 package pypi
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -47,8 +48,27 @@ func (b *Binder) connect(settings pipconf.Settings) (*simple.Client, error) {
 	if client.Indexes, err = searchOrder(settings.Indexes, client.Logins); err != nil {
 		return nil, err
 	}
+	for _, index := range client.Indexes {
+		if err := checkPlainHTTP(index, settings.TrustedHosts); err != nil {
+			return nil, err
+		}
+	}
 	client.HTTP, err = b.clients.get(settings.Network)
 	return client, err
+}
+
+// checkPlainHTTP is pip's rule. Anyone on the way could read the login and choose the wheels.
+func checkPlainHTTP(index *url.URL, trusted []string) error {
+	host := strings.ToLower(index.Hostname())
+	named := func(entry string) bool {
+		given := url.URL{Host: entry}
+		return given.Hostname() == host && (given.Port() == "" || given.Port() == cmp.Or(index.Port(), "80"))
+	}
+	if index.Scheme == "https" || fetch.IsLoopback(host) || slices.ContainsFunc(trusted, named) {
+		return nil
+	}
+	return fault.New(fault.Usage, "the Python index %s is plain HTTP", fetch.Redact(index)).
+		WithHint("use https, or on a network that you trust set PIP_TRUSTED_HOST=%s", index.Host)
 }
 
 // searchOrder puts the public index last, so that a stranger's upload never

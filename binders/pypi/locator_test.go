@@ -3,6 +3,7 @@ package pypi
 import (
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 
@@ -65,4 +66,23 @@ func FuzzLocator(f *testing.F) {
 			t.Errorf("%q gives %+v", text, loc)
 		}
 	})
+}
+
+func TestPlainHTTPNeedsLoopbackOrATrustedHost(t *testing.T) {
+	t.Setenv("PIP_CONFIG_FILE", os.DevNull)
+	t.Setenv("PIP_TRUSTED_HOST", "Any.example\none.example:8080")
+	for index, allowed := range map[string]bool{
+		"https://other.example/simple": true, "http://localhost:8/simple": true, "http://[::1]/simple": true,
+		"http://any.example:81/simple": true, "http://one.example:8080/simple": true,
+		"http://one.example/simple": false, "http://me:secret@other.example/simple": false,
+	} {
+		b := &Binder{options: Options{Indexes: []string{index}}}
+		settings, err := b.settings()
+		if err == nil {
+			_, err = b.connect(settings) // it contacts nothing
+		}
+		if allowed != (err == nil) || err != nil && strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: %v", index, err)
+		}
+	}
 }

@@ -2,7 +2,6 @@ package wasm
 
 import (
 	"cmp"
-	"net/netip"
 	"net/url"
 	"path"
 	"strings"
@@ -77,7 +76,7 @@ func parseURL(text string) (*url.URL, error) {
 		// The parser's own message would repeat a password.
 		return nil, fault.New(fault.Usage, "the locator's URL is not a valid https one").WithHint(forms)
 	}
-	if address, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "http" && !address.IsLoopback() && u.Hostname() != "localhost" {
+	if u.Scheme == "http" && !fetch.IsLoopback(u.Hostname()) {
 		return nil, fault.New(fault.Usage, "%s is plain HTTP, which only loopback may use", fetch.Redact(u)).
 			WithHint("use https, or download the file and name that")
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/capbroker/capbroker/fault"
+	"github.com/capbroker/capbroker/internal/fetch"
 	"github.com/capbroker/capbroker/internal/text"
 )
 
@@ -87,7 +87,7 @@ func Webhook(address string) (Sink, error) {
 		address = strings.TrimSpace(string(content))
 	}
 	target, err := url.Parse(address)
-	if err != nil || target.Host == "" || target.Scheme != "https" && (target.Scheme != "http" || !IsLoopback(target.Hostname())) {
+	if err != nil || target.Host == "" || target.Scheme != "https" && (target.Scheme != "http" || !fetch.IsLoopback(target.Hostname())) {
 		return Sink{}, fault.New(fault.Usage, "a webhook is an https:// URL, or an http:// URL on loopback")
 	}
 	client := &http.Client{
@@ -104,12 +104,6 @@ func Webhook(address string) (Sink, error) {
 		}
 		return len(page), nil
 	}}, nil
-}
-
-// IsLoopback reports whether a host's name or address is surely this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
 func post(ctx context.Context, client *http.Client, address string, event Event) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/events"
+	"github.com/capbroker/capbroker/internal/fetch"
 	"github.com/capbroker/capbroker/internal/mcp"
 	"github.com/capbroker/capbroker/internal/tokens"
 	"github.com/capbroker/capbroker/internal/web"
@@ -127,7 +128,7 @@ func (c Config) checkAddress() error {
 		return fault.New(fault.Usage, "%w", err).WithHint("give --listen as HOST:PORT")
 	case (c.CertFile == "") != (c.KeyFile == ""):
 		return fault.New(fault.Usage, "--tls-cert and --tls-key go together")
-	case !events.IsLoopback(host) && c.CertFile == "" && !c.UnsafePlainHTTP:
+	case !fetch.IsLoopback(host) && c.CertFile == "" && !c.UnsafePlainHTTP:
 		return fault.New(fault.Usage, "%s is not loopback, so tokens would cross the network in the clear", c.Address).
 			WithHint("give --tls-cert and --tls-key, or --unsafe-plain-http behind a proxy that has TLS")
 	}

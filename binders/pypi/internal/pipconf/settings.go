@@ -22,7 +22,9 @@ type Settings struct {
 	Indexes []string
 	// NoIndex says that the user has turned indexes off.
 	NoIndex bool
-	Network fetch.Options
+	// TrustedHosts, each with or without a port, may be reached by plain HTTP.
+	TrustedHosts []string
+	Network      fetch.Options
 }
 
 // Load reads pip's files and variables, in pip's order of precedence.
@@ -46,8 +48,9 @@ func Load() (Settings, error) {
 		return cmp.Or(strings.TrimSpace(os.Getenv(variable)), values[option{"install", key}], values[option{"global", key}])
 	}
 	return Settings{
-		Indexes: append([]string{get("index-url")}, strings.Fields(get("extra-index-url"))...),
-		NoIndex: slices.Contains([]string{"1", "y", "yes", "t", "true", "on"}, strings.ToLower(get("no-index"))),
+		Indexes:      append([]string{get("index-url")}, strings.Fields(get("extra-index-url"))...),
+		NoIndex:      slices.Contains([]string{"1", "y", "yes", "t", "true", "on"}, strings.ToLower(get("no-index"))),
+		TrustedHosts: strings.Fields(strings.ToLower(get("trusted-host"))),
 		Network: fetch.Options{
 			CAFile:     expandHome(cmp.Or(get("cert"), os.Getenv("REQUESTS_CA_BUNDLE"))),
 			ClientCert: expandHome(get("client-cert")),
