@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -83,8 +82,7 @@ func locate(link, parent string) (string, error) {
 	}
 	u, err := base.Parse(link)
 	if err == nil && u.Host != "" {
-		isLoopback := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
-		if u.Scheme == "https" || u.Scheme == "http" && isLoopback && (!isURL(parent) || fetch.SameOrigin(u, base)) {
+		if u.Scheme == "https" || u.Scheme == "http" && fetch.IsLoopback(u.Hostname()) && (!isURL(parent) || fetch.SameOrigin(u, base)) {
 			u.Fragment = ""
 			return u.String(), nil
 		}

@@ -3,7 +3,6 @@ package ociclient
 import (
 	"errors"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"path"
 	"slices"
@@ -62,7 +61,7 @@ func (e endpoint) url(parts ...string) *url.URL {
 // entry with no port stands for every port of its host.
 func (o Options) allowsHTTP(host string) bool {
 	hostname := (&url.URL{Host: host}).Hostname()
-	if address, err := netip.ParseAddr(hostname); err == nil && address.IsLoopback() || strings.EqualFold(hostname, "localhost") {
+	if fetch.IsLoopback(strings.ToLower(hostname)) {
 		return true
 	}
 	return slices.ContainsFunc(o.InsecureRegistries, func(listed string) bool {
