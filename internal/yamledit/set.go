@@ -44,9 +44,9 @@ func Set(content, key, value string) (string, error) {
 		return "", err
 	}
 	edited := splice(body)
-	if again, err := parse(edited); err != nil || !same(document, again) {
-		if edited, err = encode(document); err != nil {
-			return "", err
+	if !means(edited, document) {
+		if edited, err = encode(document); err != nil || !means(edited, document) {
+			return "", fault.New(fault.Unsupported, "cannot set %s without changing what the rest of the file means", key).WithHint("edit it by hand")
 		}
 	}
 	if crlf {
@@ -78,6 +78,11 @@ func encode(node *yaml.Node) (string, error) {
 	encoder.SetIndent(2)
 	err := errors.Join(encoder.Encode(node), encoder.Close())
 	return out.String(), err
+}
+
+func means(text string, document *yaml.Node) bool {
+	again, err := parse(text)
+	return err == nil && same(document, again)
 }
 
 // same compares meaning. It follows no alias, so its work is bounded by the text.
