@@ -67,7 +67,7 @@ func (l *Ledger) commit(batch []*change, own []error) error {
 	}
 	defer conn.Close()
 	tx := transaction{conn, &reached}
-	if slices.ContainsFunc(batch, func(c *change) bool { return c.trim }) && l.trimIsDue() {
+	if slices.ContainsFunc(batch, func(c *change) bool { return c.trim }) {
 		if err := trimWAL(tx); err != nil {
 			return err
 		}

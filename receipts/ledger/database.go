@@ -71,12 +71,6 @@ func keepWAL(conn driver.Conn) {
 // is the only one to have the database open. A run adds about eight pages.
 const maxWALPages = 64
 
-// trimIsDue spares most of a server's writes from asking how long the write-ahead log is.
-func (l *Ledger) trimIsDue() bool {
-	l.trimChances++
-	return l.trimChances%(maxWALPages/8) == 1
-}
-
 // trimWAL folds a long write-ahead log into the database, so that the write
 // which follows starts it afresh. That write must come from this process: the
 // next to open the database would not know that the folding was done.

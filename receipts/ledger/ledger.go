@@ -38,8 +38,6 @@ type Ledger struct {
 	signed   signedRecords
 
 	writing sync.Mutex // held through each transaction
-	// trimChances is guarded by writing.
-	trimChances int
 
 	mu sync.Mutex
 	// queue has the changes that wait for the next transaction.

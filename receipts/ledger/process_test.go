@@ -284,3 +284,19 @@ func wantRecovered(t *testing.T, l *Ledger, ids ...string) {
 		t.Fatalf("recovered %q, want %q", got, ids)
 	}
 }
+
+// The next process to open the log reads all of a write-ahead log that is left long.
+func TestTheWriteAfterALargeOneFoldsIt(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	l := open(t, dir)
+	batch := make([]*receipts.Receipt, 1000)
+	for i := range batch {
+		batch[i] = interrupted(receipts.NewID())
+	}
+	must(t, l.AppendAll(batch))
+	must(t, l.Append(interrupted("last")))
+	if info, err := os.Stat(dir + "/ledger.db"); err != nil || info.Size() < 500*int64(len(batch)) {
+		t.Errorf("the records are not in the database itself: %v", err)
+	}
+}
