@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -142,4 +144,13 @@ func names(t *testing.T, dir string) (all []string) {
 		all = append(all, entry.Name())
 	}
 	return all
+}
+
+func TestACommandThatIsBrieflyOpenForWritingRuns(t *testing.T) {
+	x := newTrial(t)
+	programs, _ := filepath.Glob(x.Root + "/bin/*")
+	writer, err := os.OpenFile(programs[0], os.O_WRONLY, 0)
+	must(t, err)
+	time.AfterFunc(200*time.Millisecond, func() { _ = writer.Close() })
+	equal(t, "its output", x.says("write", "/dev/stdout", "ran"), "ran")
 }

@@ -70,7 +70,13 @@ func sys(trap, a, b, c uintptr) (uintptr, syscall.Errno) {
 func (s *Script) run() bool {
 	for i, step := range s.steps {
 		a := &step.args
+	again:
 		result, _, errno := syscall.RawSyscall6(step.trap, *a[0], *a[1], *a[2], *a[3], *a[4], *a[5])
+		if errno == syscall.ETXTBSY && s.busyRetries > 0 {
+			s.busyRetries--
+			_, _, _ = syscall.RawSyscall6(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&s.busyPause)), 0, 0, 0, 0, 0)
+			goto again
+		}
 		step.result = result
 		if step.copyTo != nil {
 			*step.copyTo = int32(result)

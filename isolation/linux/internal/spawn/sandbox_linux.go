@@ -117,7 +117,9 @@ func (s *Sandbox) plan(spec Spec, ch channels) *child {
 
 // execute is the guest's last steps.
 func execute(command Command, files []int) *Script {
-	script := new(Script)
+	// A process that the broker started while it unpacked the command holds that file
+	// open for writing, until it first runs and closes what it inherited.
+	script := &Script{busyRetries: 1000, busyPause: unix.NsecToTimespec(int64(2 * time.Millisecond))}
 	// A source may stand where another is to go, so all move out of the way first.
 	var moved []*Step
 	for _, fd := range files {

@@ -18,6 +18,9 @@ type Script struct {
 	// that runs the script writes it and errno.
 	failed int
 	errno  syscall.Errno
+	// busyRetries is how often a step is tried again after ETXTBSY.
+	busyRetries int
+	busyPause   unix.Timespec
 }
 
 // Step is one system call. As an argument of a later step, it stands for its result.
