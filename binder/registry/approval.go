@@ -19,9 +19,6 @@ type logOpener func() (*ledger.Ledger, error)
 
 // approval finds or asks for the approval that a call needs.
 func (r *Registry) approval(ctx context.Context, p *Plan, openLog logOpener) (*receipts.Approval, error) {
-	if approval := r.standbys.standingApproval(p); approval != nil {
-		return approval, nil
-	}
 	approval, err := r.existingApproval(p, openLog)
 	if !fault.Is(err, fault.ApprovalRequired) || p.call.Approver == nil {
 		return approval, err

@@ -15,10 +15,10 @@ import (
 	"github.com/capbroker/capbroker/workload"
 )
 
-func (p *Plan) draft(origin workload.Origin, began time.Time) *receipts.Receipt {
+func (p *Plan) draft(id string, origin workload.Origin, began time.Time) *receipts.Receipt {
 	b := p.Binding
 	receipt := &receipts.Receipt{
-		Version: receipts.Version, ID: receipts.NewID(), StartedAt: began.UTC(),
+		Version: receipts.Version, ID: id, StartedAt: began.UTC(),
 		BinderID: b.BinderID, Substrate: b.Substrate, Locator: b.Locator, Source: origin, ImmutableArtifact: b.ImmutableArtifact,
 		Authority: b.Authority, Evidence: b.Evidence, Materials: b.Materials, Provenance: p.Provenance, Symbol: b.Workload.Symbol,
 		BindingDigest: p.BindingDigest, ResolvedAt: b.CreatedAt,

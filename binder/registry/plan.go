@@ -131,7 +131,7 @@ func (r *Registry) plan(ctx context.Context, call Call) (*Plan, error) {
 		p.obstruct(fault.New(fault.NoSuchSymbol, "the image has no command of its own").WithHint("give one after --"))
 	}
 	p.obstruct(r.vouch(ctx, p)...)
-	p.receipt = p.draft(origin, began)
+	p.receipt = p.draft(r.newID(), origin, began)
 	denials := r.judge(p)
 	// What is wrong with a file is not for a caller who may not have it to learn.
 	if len(denials) == 0 || r.actor(call.Actor).Local {

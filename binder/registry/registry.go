@@ -116,10 +116,11 @@ func (r *Registry) Ledger() (*ledger.Ledger, error) {
 	return log, err
 }
 
-func (r *Registry) hasLedger() bool {
+// ledgerIfOpen may be nil.
+func (r *Registry) ledgerIfOpen() *ledger.Ledger {
 	r.ledgerMu.Lock()
 	defer r.ledgerMu.Unlock()
-	return r.ledger != nil
+	return r.ledger
 }
 
 // OpenLedger returns the log as it stands.
@@ -131,7 +132,9 @@ func (r *Registry) OpenLedger() (*ledger.Ledger, error) {
 	}
 	var err error
 	if r.ledger == nil {
-		r.ledger, err = ledger.Open(filepath.Join(r.config.Home, "log"))
+		if r.ledger, err = ledger.Open(filepath.Join(r.config.Home, "log")); err == nil && r.config.Standbys > 0 {
+			r.ledger.KeepJournal()
+		}
 	}
 	return r.ledger, err
 }

@@ -31,7 +31,7 @@ type Outcome struct {
 // ended. An error means that there was no binding, or that the log failed.
 func (r *Registry) Run(ctx context.Context, call Call) (*Outcome, error) {
 	openLog := r.OpenLedger
-	if !r.hasLedger() {
+	if r.ledgerIfOpen() == nil {
 		openLog = inBackground(openLog)
 		defer openLog() //nolint:errcheck // only waits, so that nothing outlives the call
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/capbroker/capbroker/authority"
 	"github.com/capbroker/capbroker/isolation"
-	"github.com/capbroker/capbroker/observe"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/receipts/ledger"
 	"github.com/capbroker/capbroker/workload"
@@ -33,7 +32,6 @@ type standby struct {
 	// policy and approval are what allowed the call that it is modelled on.
 	policy   digest.Digest
 	approval *receipts.Approval
-	beyond   beyondScope
 
 	stop context.CancelFunc
 	call chan *isolation.Job
@@ -57,22 +55,10 @@ func (p *Plan) standbyKey() standbyKey {
 	return standbyKey{p.receipt.ScopeDigest, p.Isolation, chosen}
 }
 
-// beyondScope is what policy may ask of an approval's call, and a scope's digest leaves out.
-type beyondScope struct {
-	locator    string
-	source     workload.Origin
-	provenance []observe.Provenance
-}
-
-func (p *Plan) beyondScope() beyondScope {
-	return beyondScope{p.receipt.Locator, p.receipt.Source, p.receipt.Provenance}
-}
-
 func newStandby(model *Plan) *standby {
 	approval, w := model.receipt.Approval, model.Binding.Workload
 	return &standby{
 		key: model.standbyKey(), memory: model.Limits.MemoryBytes, policy: model.receipt.Policy.Digest, approval: approval,
-		beyond: model.beyondScope(),
 		// Code may start early only if any call of it would be allowed.
 		preloads: w.Kind == workload.Linux && w.Convention == workload.Call && (approval == nil || approval.Method == receipts.ByStanding),
 		call:     make(chan *isolation.Job, 1), ready: make(chan struct{}), done: make(chan struct{}),

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -22,26 +21,6 @@ type standbys struct {
 	mu      sync.Mutex
 	waiting []*standby // oldest first
 	closed  bool
-}
-
-// standingApproval spares a call the search for what allowed its standby. The log checks
-// the approval again with the intent, and a call that it refuses has used the standby up.
-func (s *standbys) standingApproval(p *Plan) *receipts.Approval {
-	if s.registry.config.Standbys == 0 || p.call.Approve {
-		return nil
-	}
-	key := p.standbyKey()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, waiting := range s.waiting {
-		// Another approver's say depends on a token too.
-		if given := waiting.approval; waiting.key == key && waiting.policy == p.receipt.Policy.Digest &&
-			given != nil && given.Method == receipts.ByStanding && s.registry.actor(given.Approver).Local &&
-			reflect.DeepEqual(waiting.beyond, p.beyondScope()) {
-			return new(*given)
-		}
-	}
-	return nil
 }
 
 // take gives an authorized call its standby, if there is one.

@@ -16,7 +16,7 @@ const settling = 2 * time.Second
 type Cache[T any] struct{ known sync.Map }
 
 type reading[T any] struct {
-	stamp stamp
+	stamp Stamp
 	value T
 }
 
@@ -38,36 +38,26 @@ func (c *Cache[T]) Get(path string, read func() (T, error)) (T, error) {
 }
 
 // settledStamp does not open the file, which would release a named pipe's writer.
-func settledStamp(path string) (_ stamp, settled bool) {
+func settledStamp(path string) (_ Stamp, settled bool) {
 	var file unix.Stat_t
 	if unix.Stat(path, &file) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG {
-		return stamp{}, false
+		return Stamp{}, false
 	}
 	return stampOf(&file), clock().Sub(time.Unix(file.Ctim.Unix())) > settling
 }
 
 // openedStamp opens the file, since only that makes NFS ask its server. It is zero on an error.
-func openedStamp(path string) stamp {
+func openedStamp(path string) Stamp {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return stamp{}
+		return Stamp{}
 	}
 	defer unix.Close(fd)
 	var file unix.Stat_t
 	if unix.Fstat(fd, &file) != nil {
-		return stamp{}
+		return Stamp{}
 	}
 	return stampOf(&file)
 }
 
 var clock = time.Now
-
-type stamp struct {
-	device, inode     uint64
-	size              int64
-	modified, changed unix.Timespec
-}
-
-func stampOf(file *unix.Stat_t) stamp {
-	return stamp{uint64(file.Dev), file.Ino, file.Size, file.Mtim, file.Ctim} //nolint:unconvert // it is narrower on macOS
-}

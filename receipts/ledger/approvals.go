@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -86,7 +85,7 @@ func (l *Ledger) revokePostdated(tx querier, h *head, twins []*Approval) (others
 // Covering lists the active approvals of a digest, those that expire first first.
 // Only Begin settles which of several racing calls gets a single-use one.
 func (l *Ledger) Covering(covers digest.Digest) ([]*Approval, error) {
-	found, err := l.approvals(l.db, covers.Encoded()[:coversPrefix], func(a *Approval) bool { return a.Covers == covers && a.State == Active })
+	found, err := l.approvals(l.facts(), covers.Encoded()[:coversPrefix], func(a *Approval) bool { return a.Covers == covers && a.State == Active })
 	slices.SortFunc(found, func(a, b *Approval) int { return a.ExpiresAt.Compare(b.ExpiresAt) })
 	return found, l.explain(err)
 }
@@ -100,23 +99,19 @@ func (l *Ledger) Approvals(all bool) ([]*Approval, error) {
 
 // approvals checks the signatures only of those that it returns: leaving one out is safe.
 func (l *Ledger) approvals(in querier, idPrefix string, wanted func(*Approval) bool) (found []*Approval, err error) {
-	rows, err := factRows(in, receipts.KindApproval, idPrefix)
+	rows, err := storedFacts[receipts.StoredApproval](in, receipts.KindApproval, idPrefix)
 	if err != nil {
 		return nil, err
 	}
 	for _, r := range rows {
-		approval := new(Approval)
-		record, err := receipts.ParseRecord(r.record)
-		if err != nil || record.Kind != receipts.KindApproval || json.Unmarshal(record.Payload, &approval.StoredApproval) != nil {
-			return nil, receipts.BadRecord(r.position, "it is not an approval")
-		}
+		approval := &Approval{StoredApproval: r.fact}
 		if approval.State, err = l.stateOf(in, approval.StoredApproval); err != nil {
 			return nil, err
 		}
 		if !wanted(approval) {
 			continue
 		}
-		if _, err := l.authenticate(r); err != nil {
+		if _, err := l.authenticate(r.row); err != nil {
 			return nil, err
 		}
 		found = append(found, approval)
@@ -136,7 +131,7 @@ func (l *Ledger) stateOf(in querier, approval receipts.StoredApproval) (string, 
 
 // FindApproval returns the one approval whose id starts with idPrefix.
 func (l *Ledger) FindApproval(idPrefix string) (*Approval, error) {
-	approval, err := l.findApproval(l.db, idPrefix)
+	approval, err := l.findApproval(l.facts(), idPrefix)
 	return approval, l.explain(err)
 }
 

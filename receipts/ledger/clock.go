@@ -65,6 +65,7 @@ func (l *Ledger) noteTime() {
 	}
 	defer filelock.Release(folder)
 	if reached, err := l.readProgress(); err == nil {
+		l.disownJournal()
 		reached.see(reached.size)
 		l.writeProgress(reached)
 	}

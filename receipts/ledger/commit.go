@@ -3,10 +3,12 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"io/fs"
 	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/internal/filelock"
 )
@@ -15,19 +17,21 @@ import (
 type change struct {
 	apply func(querier, *head) error
 	trim  bool
+	// size is that of the one intent or receipt that it adds, if the journal may take it.
+	size int
 	// err is its outcome, once it has left the queue.
 	err error
 }
 
 var errAbandoned = errors.New("the transaction was abandoned")
 
-// write runs apply on an authentic head, and returns once both are on disk.
-// Changes that wait together share one transaction and one sync, and each fails alone.
-func (l *Ledger) write(trim bool, apply func(querier, *head) error) error {
+// write applies a change to an authentic head, and returns once both are on disk.
+// Changes that wait together share one sync, and each fails alone.
+func (l *Ledger) write(mine *change) error {
 	if l.readOnly {
 		return &fs.PathError{Op: "write to", Path: l.dir, Err: fs.ErrPermission}
 	}
-	mine := &change{apply: apply, trim: trim, err: errAbandoned}
+	mine.err = errAbandoned
 	l.mu.Lock()
 	l.queue = append(l.queue, mine)
 	l.mu.Unlock()
@@ -41,22 +45,48 @@ func (l *Ledger) write(trim bool, apply func(querier, *head) error) error {
 	}
 	l.mu.Unlock()
 	if len(batch) > 0 {
-		own := make([]error, len(batch))
-		shared := l.commit(batch, own)
-		for i, c := range batch {
-			c.err = cmp.Or(own[i], shared)
-		}
+		l.writeBatch(batch)
 	}
 	return mine.err
 }
 
-// commit leaves in own the error of each change that failed by itself.
-func (l *Ledger) commit(batch []*change, own []error) error {
+func (l *Ledger) writeBatch(batch []*change) {
+	var j *journal
 	folder, err := lockFolder(l.dir)
-	if err != nil {
+	if err == nil {
+		defer filelock.Release(folder)
+		j, err = l.journalToWrite()
+		defer j.close()
+	}
+	if err == nil {
+		batch = l.enter(j, batch)
+	}
+	own := make([]error, len(batch))
+	if err == nil && len(batch) > 0 {
+		err = l.commit(j, batch, own)
+	}
+	for i, c := range batch {
+		c.err = cmp.Or(own[i], err)
+	}
+}
+
+func (l *Ledger) journalToWrite() (*journal, error) {
+	if l.closed {
+		return nil, fs.ErrClosed
+	}
+	if l.mark != (mark{}) && l.tip.Load() == nil {
+		_ = l.makeJournal() // without one, every write is a transaction
+	}
+	return l.openJournal(unix.O_RDWR)
+}
+
+// commit merges the journal and applies a batch. It leaves in own the error of each change that failed by itself.
+func (l *Ledger) commit(j *journal, batch []*change, own []error) error {
+	earlier := l.writableTip(j)
+	l.tip.Store(nil)
+	if err := j.claim(l.mark); err != nil {
 		return err
 	}
-	defer filelock.Release(folder)
 	reached, err := l.readProgress()
 	if err != nil {
 		return err
@@ -66,25 +96,33 @@ func (l *Ledger) commit(batch []*change, own []error) error {
 		return err
 	}
 	defer conn.Close()
-	tx := transaction{conn, &reached}
+	tx := transaction{conn, &reached, new(bool)}
 	if slices.ContainsFunc(batch, func(c *change) bool { return c.trim }) {
 		if err := trimWAL(tx); err != nil {
 			return err
 		}
 	}
+	keeps := j != nil && l.mark != mark{}
 	var h *head
 	err = tx.atomically(func() error {
 		// A newer release may have upgraded the log since this process opened it.
-		if err := l.checkFormat(tx); err != nil {
+		found, err := l.checkFormat(tx)
+		if err == nil && keeps && found < format {
+			_, err = tx.Exec("PRAGMA user_version = " + strconv.Itoa(format))
+		}
+		if err != nil {
 			return err
 		}
 		if h, err = l.readHead(tx); err != nil {
 			return err
 		}
+		before := h.tree.Size
 		if err := cmp.Or(h.checkEnd(), l.checkCount(reached.size, h)); err != nil {
 			return err
 		}
-		before := h.tree.Size
+		if err := j.replay(tx, h); err != nil {
+			return err
+		}
 		if err := applyAll(tx, h, batch, own); err != nil {
 			return err
 		}
@@ -95,11 +133,22 @@ func (l *Ledger) commit(batch []*change, own []error) error {
 		}
 		return h.write(tx)
 	})
-	if err == nil && h.tree.Size > reached.size {
+	if err != nil {
+		return err
+	}
+	j.empty()
+	if h.tree.Size > reached.size {
 		reached.see(h.tree.Size)
 		l.writeProgress(reached)
 	}
-	return err
+	if keeps {
+		next := &tip{known: new(knownFacts), reached: reached, head: h, files: l.databaseStamps(), offset: firstEntry, sum: h.seal}
+		if earlier != nil && !*tx.addedFact {
+			next.known = earlier.known
+		}
+		l.tip.Store(next)
+	}
+	return nil
 }
 
 func applyAll(tx transaction, h *head, batch []*change, own []error) error {
@@ -107,13 +156,12 @@ func applyAll(tx transaction, h *head, batch []*change, own []error) error {
 		return batch[0].apply(tx, h)
 	}
 	for i, c := range batch {
-		draft := *h
-		draft.tree.Edge, draft.intents = slices.Clone(h.tree.Edge), slices.Clone(h.intents)
+		draft := h.clone()
 		if _, err := tx.Exec("SAVEPOINT part"); err != nil {
 			return err
 		}
-		if own[i] = c.apply(tx, &draft); own[i] == nil {
-			*h = draft
+		if own[i] = c.apply(tx, draft); own[i] == nil {
+			*h = *draft
 		} else if _, err := tx.Exec("ROLLBACK TO part"); err != nil {
 			return own[i] // SQLite has given up the whole transaction, as on a full disk
 		}
@@ -122,40 +170,4 @@ func applyAll(tx transaction, h *head, batch []*change, own []error) error {
 		}
 	}
 	return nil
-}
-
-// transaction stands in for sql.Tx, which starts a goroutine for every query.
-type transaction struct {
-	conn *sql.Conn
-	// reached is the count file, which the lock keeps from changing.
-	reached *progress
-}
-
-func (t transaction) atomically(work func() error) (err error) {
-	if _, err := t.Exec("BEGIN IMMEDIATE"); err != nil {
-		return err
-	}
-	committed := false
-	defer func() {
-		if !committed {
-			_, _ = t.Exec("ROLLBACK")
-		}
-	}()
-	if err = work(); err == nil {
-		_, err = t.Exec("COMMIT")
-	}
-	committed = err == nil
-	return err
-}
-
-func (t transaction) Exec(query string, args ...any) (sql.Result, error) {
-	return t.conn.ExecContext(context.Background(), query, args...)
-}
-
-func (t transaction) Query(query string, args ...any) (*sql.Rows, error) {
-	return t.conn.QueryContext(context.Background(), query, args...)
-}
-
-func (t transaction) QueryRow(query string, args ...any) *sql.Row {
-	return t.conn.QueryRowContext(context.Background(), query, args...)
 }

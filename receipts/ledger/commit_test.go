@@ -21,7 +21,7 @@ func TestAChangeThatFailsLeavesTheRestOfItsTransaction(t *testing.T) {
 	l.writing.Lock()
 	for i := range changes {
 		writers.Go(func() {
-			errs[i] = l.write(true, func(tx querier, h *head) error {
+			errs[i] = l.writeFacts(func(tx querier, h *head) error {
 				err := l.appendFact(tx, h, "trial", fmt.Sprint(i), receipts.Spending{})
 				if i%2 == 1 {
 					return refused

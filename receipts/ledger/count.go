@@ -66,6 +66,9 @@ func (l *Ledger) progressIn(in querier) (progress, error) {
 	if tx, ok := in.(transaction); ok && tx.reached != nil {
 		return *tx.reached, nil
 	}
+	if t := tipOf(in); t != nil {
+		return t.reached, nil
+	}
 	if p, err := l.readProgress(); err != nil || !p.suspect {
 		return p, err
 	}

@@ -70,7 +70,7 @@ func open(t testing.TB, dir string) *Ledger {
 func fill(t testing.TB, l *Ledger, n int) {
 	t.Helper()
 	for ; n > 0; n -= 1000 {
-		must(t, l.write(true, func(tx querier, h *head) error {
+		must(t, l.writeFacts(func(tx querier, h *head) error {
 			for range min(n, 1000) {
 				id := hexDigest(fmt.Append(nil, h.tree.Size))[:32]
 				payload, err := completed(id).Canonical()
@@ -87,7 +87,7 @@ func appendOtherKind(t testing.TB, l *Ledger, id string) {
 	t.Helper()
 	pair, err := l.key.Load().pair()
 	must(t, err)
-	must(t, l.write(true, func(tx querier, h *head) error {
+	must(t, l.writeFacts(func(tx querier, h *head) error {
 		record := receipts.Record{ID: id, Index: h.tree.Size, Kind: "other-kind", Payload: []byte(`{"state":7}`), Prev: h.tree.Last}
 		stored, err := record.Sign(pair.signer)
 		must(t, err)

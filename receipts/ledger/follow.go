@@ -15,7 +15,7 @@ var fromPositionSQL string
 
 // Size is the position that the next record will have.
 func (l *Ledger) Size() (int64, error) {
-	h, err := l.readHead(l.db)
+	h, err := l.settledHead()
 	if err != nil {
 		return 0, l.explain(err)
 	}

@@ -23,6 +23,8 @@ type head struct {
 	intents    []intent
 	// key sealed this head, and is the only one that may sign what follows it.
 	key *signingKey
+	// seal is the stored row's.
+	seal []byte
 	// end is one past the last position in the records table. It is not sealed.
 	end int64
 }
@@ -62,7 +64,7 @@ func (l *Ledger) readHead(from querier) (*head, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := head{key: key, end: row.end}
+	h := head{key: key, seal: row.seal, end: row.end}
 	for hash := range slices.Chunk(row.edge, tlog.HashSize) {
 		h.tree.Edge = append(h.tree.Edge, tlog.Hash(hash))
 	}
@@ -113,6 +115,13 @@ func (h *head) write(to querier) error {
 		lines = fmt.Appendf(lines, "%d %s %s\n", open.slot, open.id, open.digest)
 	}
 	row.intents = string(lines)
-	_, err := to.Exec(writeHeadSQL, row.size, row.edge, row.checkpoint, row.intents, h.key.seal(&row))
+	h.seal = h.key.seal(&row)
+	_, err := to.Exec(writeHeadSQL, row.size, row.edge, row.checkpoint, row.intents, h.seal)
 	return err
+}
+
+func (h *head) clone() *head {
+	c := *h
+	c.tree.Edge, c.intents = slices.Clone(h.tree.Edge), slices.Clone(h.intents)
+	return &c
 }

@@ -36,14 +36,14 @@ func (l *Ledger) Begin(r *receipts.Receipt) error {
 		return fault.New(fault.Usage, "intent %s is %s, but a run that is cut short is failed or unknown", r.ID, r.State)
 	}
 	claimed := false
-	err = l.write(true, func(tx querier, h *head) error {
+	err = l.write(&change{trim: true, size: len(payload), apply: func(tx querier, h *head) error {
 		if _, err := l.closeAbandoned(tx, h); err != nil {
 			return err
 		}
 		if h.findIntent(r.ID) >= 0 {
 			return fault.New(fault.Usage, "receipt %s has already been begun", r.ID)
 		}
-		if err := checkUnused(tx, r.ID); err != nil {
+		if err := l.checkUnused(tx, r.ID); err != nil {
 			return err
 		}
 		if err := l.claimKey(tx, h, r); err != nil {
@@ -57,14 +57,22 @@ func (l *Ledger) Begin(r *receipts.Receipt) error {
 			return err
 		}
 		claimed = true
-		h.intents = append(h.intents, intent{slot: slot, id: r.ID, digest: hexDigest(payload)})
-		_, err = tx.Exec(addIntentSQL, slot, string(payload))
-		return err
-	})
+		return h.addIntent(tx, slot, r.ID, payload)
+	}})
 	if err != nil && claimed {
 		l.releaseSlot(r.ID)
 	}
 	return l.explain(err)
+}
+
+func (h *head) addIntent(tx querier, slot int, id string, payload []byte) error {
+	h.intents = append(h.intents, intent{slot: slot, id: id, digest: hexDigest(payload)})
+	if e, ok := tx.(*entering); ok {
+		e.bodies = append(e.bodies, intentBody(slot, id, payload))
+		return nil
+	}
+	_, err := tx.Exec(addIntentSQL, slot, string(payload))
+	return err
 }
 
 // Recover appends the intents whose processes have died, oldest first, and
@@ -84,6 +92,9 @@ func (l *Ledger) Recover() ([]*receipts.Receipt, error) {
 // RecoverOrFail is Recover for a caller that would otherwise wait for a receipt
 // which cannot be written.
 func (l *Ledger) RecoverOrFail() ([]*receipts.Receipt, error) {
+	if err := l.merge(); err != nil {
+		return nil, l.explain(err)
+	}
 	h, err := l.readHead(l.db)
 	if err != nil {
 		return nil, l.explain(err)
@@ -93,10 +104,10 @@ func (l *Ledger) RecoverOrFail() ([]*receipts.Receipt, error) {
 	}
 	var recovered []*receipts.Receipt
 	// An owner may have finished since the first look, and its slot been reused.
-	err = l.write(true, func(tx querier, h *head) (err error) {
+	err = l.write(&change{trim: true, apply: func(tx querier, h *head) (err error) {
 		recovered, err = l.closeAbandoned(tx, h)
 		return err
-	})
+	}})
 	if err != nil {
 		return nil, l.explain(err)
 	}
@@ -134,6 +145,9 @@ func (h *head) findIntent(id string) int {
 
 // readIntent returns an intent's receipt only if it is what Begin wrote.
 func readIntent(tx querier, open intent) ([]byte, error) {
+	if _, ok := tx.(*entering); ok {
+		return nil, errNeedsDatabase
+	}
 	var payload []byte
 	if err := tx.QueryRow(readIntentSQL, open.slot).Scan(&payload); err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return nil, err

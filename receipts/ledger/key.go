@@ -101,8 +101,10 @@ func (k *signingKey) seal(row *headRow) []byte {
 
 func (k *signingKey) sealed(row *headRow) bool { return hmac.Equal(row.seal, k.seal(row)) }
 
-func mac(key, message []byte) []byte {
+func mac(key []byte, message ...[]byte) []byte {
 	sum := hmac.New(sha256.New, key)
-	sum.Write(message)
+	for _, part := range message {
+		sum.Write(part)
+	}
 	return sum.Sum(nil)
 }

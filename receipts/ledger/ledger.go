@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -21,11 +22,13 @@ const (
 	keyFile      = "ledger.key"
 	nextKeyFile  = "ledger.key.next"
 	countFile    = "ledger.count"
+	journalFile  = "ledger.journal"
 	slotsFolder  = "live"
 )
 
-// format is the newest database layout that this release knows.
-const format = 1
+// format is the newest that this release knows. It is format 1 with a journal, which
+// a release that knows of none must not write past.
+const format = 2
 
 // Ledger is an open log. Its methods are safe for concurrent use.
 type Ledger struct {
@@ -37,7 +40,14 @@ type Ledger struct {
 	db       *sql.DB
 	signed   signedRecords
 
+	// mark is zero unless this Ledger keeps a journal.
+	mark   mark
+	tip    atomic.Pointer[tip]
+	issued issuedIDs
+
 	writing sync.Mutex // held through each transaction
+	merging *time.Timer
+	closed  bool
 
 	mu sync.Mutex
 	// queue has the changes that wait for the next transaction.
@@ -75,7 +85,7 @@ func (l *Ledger) open() error {
 	}
 	l.readOnly = unix.Access(l.dir, unix.W_OK) != nil
 	l.db = openDatabase(l.path(databaseFile), l.accessMode())
-	err := l.checkFormat(l.db)
+	_, err := l.checkFormat(l.db)
 	if err == nil {
 		err = l.loadKey()
 	}
@@ -97,25 +107,30 @@ func (l *Ledger) accessMode() string {
 	}
 }
 
-func (l *Ledger) checkFormat(in querier) error {
-	var found int
+func (l *Ledger) checkFormat(in querier) (found int, _ error) {
 	if err := in.QueryRow("PRAGMA user_version").Scan(&found); err != nil {
-		return err
+		return 0, err
 	}
 	if found > format {
-		return fault.New(fault.Unsupported, "%s has format %d, and this release of cap reads up to format %d", l.path(databaseFile), found, format).
+		return 0, fault.New(fault.Unsupported, "%s has format %d, and this release of cap reads up to format %d", l.path(databaseFile), found, format).
 			WithHint("upgrade cap")
 	}
 	if found < 1 {
-		return fault.New(fault.Integrity, "%s is not a receipt log", l.path(databaseFile))
+		return 0, fault.New(fault.Integrity, "%s is not a receipt log", l.path(databaseFile))
 	}
-	return nil
+	return found, nil
 }
 
 // Close releases the log. Intents that are still open are left to Recover.
 func (l *Ledger) Close() error {
+	if l.mark != (mark{}) {
+		_ = l.merge() // or else whoever next uses the log does
+	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
+	if l.closed = true; l.merging != nil {
+		l.merging.Stop()
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, file := range l.slots {
@@ -125,7 +140,7 @@ func (l *Ledger) Close() error {
 	return l.explain(l.db.Close())
 }
 
-func (l *Ledger) path(name string) string { return filepath.Join(l.dir, name) }
+func (l *Ledger) path(name string) string { return l.dir + "/" + name }
 
 func (l *Ledger) has(name string) bool {
 	_, err := os.Lstat(l.path(name))

@@ -146,7 +146,7 @@ func TestOpenRefusesAndChangesNothing(t *testing.T) {
 		{replace(databaseFile, bytes.Repeat([]byte("junk"), 2000)), fault.Integrity, "ledger.db is damaged"},
 		{replace(databaseFile, readFile(t, source, databaseFile)[:6000]), fault.Integrity, "ledger.db is damaged"},
 		{func(dir string) { edit(t, dir, "PRAGMA user_version = 0") }, fault.Integrity, "not a receipt log"},
-		{func(dir string) { edit(t, dir, "PRAGMA user_version = 2; DROP TABLE head") }, fault.Unsupported, "has format 2"},
+		{func(dir string) { edit(t, dir, "PRAGMA user_version = 3; DROP TABLE head") }, fault.Unsupported, "has format 3"},
 	} {
 		dir := copyLog(t, source)
 		c.damage(dir)
@@ -172,8 +172,8 @@ func TestAKeyMayComeBackWithABOMAndCRLF(t *testing.T) {
 
 func TestAnOpenLedgerStopsWritingAfterAnUpgrade(t *testing.T) {
 	l := open(t, t.TempDir())
-	edit(t, l.dir, "PRAGMA user_version = 2")
-	wantFault(t, l.Append(completed("a")), fault.Unsupported, "has format 2")
+	edit(t, l.dir, "PRAGMA user_version = 3")
+	wantFault(t, l.Append(completed("a")), fault.Unsupported, "has format 3")
 }
 
 func TestCreationResumesAfterACrash(t *testing.T) {

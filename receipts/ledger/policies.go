@@ -27,16 +27,18 @@ var newestPolicySQL string
 
 // newestPolicy gives an empty subject if the log has no policy.
 func newestPolicy(in querier) (subject string, err error) {
-	if err = in.QueryRow(newestPolicySQL).Scan(&subject); errors.Is(err, sql.ErrNoRows) {
-		err = nil
-	}
-	return strings.TrimPrefix(subject, factID(receipts.KindPolicy, "")), err
+	return recall(in, factKey{kind: receipts.KindPolicy}, func() (id string, err error) {
+		if err = in.QueryRow(newestPolicySQL).Scan(&id); errors.Is(err, sql.ErrNoRows) {
+			err = nil
+		}
+		return strings.TrimPrefix(id, factID(receipts.KindPolicy, "")), err
+	})
 }
 
 // RecordPolicy appends a policy whose bytes have the digest sum, unless it is the log's newest.
 func (l *Ledger) RecordPolicy(sum digest.Digest, path string, source []byte) error {
 	suffix := "-" + shortDigest(string(sum))
-	if newest, err := newestPolicy(l.db); err != nil || strings.HasSuffix(newest, suffix) {
+	if newest, err := newestPolicy(l.facts()); err != nil || strings.HasSuffix(newest, suffix) {
 		return l.explain(err)
 	}
 	change := receipts.PolicyChange{Digest: sum, Path: path, Bytes: source, At: time.Now().UTC()}

@@ -89,7 +89,7 @@ func decodeEach[T any](ctx context.Context, l *Ledger, records iter.Seq2[receipt
 // newestReceipts needs no index, and no signature: the sealed head has the newest record's hash.
 func (l *Ledger) newestReceipts(before *Entry) iter.Seq2[receipts.Record, error] {
 	return func(yield func(receipts.Record, error) bool) {
-		h, err := l.readHead(l.db)
+		h, err := l.settledHead()
 		if err != nil {
 			yield(receipts.Record{}, err)
 			return

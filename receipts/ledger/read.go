@@ -133,6 +133,9 @@ func (l *Ledger) byPrefix(prefix, noun, listHint string, wanted func(kind string
 	if prefix = strings.ToLower(strings.TrimSpace(prefix)); prefix == "" {
 		return found, fault.New(fault.Usage, "the %s id is empty", noun).WithHint("%s", listHint)
 	}
+	if err := l.settle(); err != nil {
+		return found, err
+	}
 	for r, err := range scanRows(l.db.Query(byPrefixSQL, prefix)) {
 		if err != nil {
 			return found, err

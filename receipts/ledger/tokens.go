@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -40,9 +39,9 @@ func (l *Ledger) Token(id string) (*receipts.Token, error) {
 	return token, l.explain(err)
 }
 
-// TokenState is one read of an index, and sees a revocation by any process.
+// TokenState sees a revocation by any process.
 func (l *Ledger) TokenState(token receipts.Token) (string, error) {
-	state, err := l.tokenState(l.db, token)
+	state, err := l.tokenState(l.facts(), token)
 	if state == Expired && !time.Now().Before(token.ExpiresAt) {
 		if known, _ := l.outlived(l.db, receipts.KindToken, token.ID, token.ExpiresAt); !known {
 			l.noteTime()
@@ -60,28 +59,21 @@ func (l *Ledger) tokenState(in querier, token receipts.Token) (string, error) {
 
 // Tokens lists the tokens of a name, or of all names if it is empty, newest first.
 func (l *Ledger) Tokens(name string) ([]*Token, error) {
-	found, err := l.tokens(l.db, func(t receipts.Token) bool { return name == "" || t.Name == name })
+	found, err := l.tokens(l.facts(), func(t receipts.Token) bool { return name == "" || t.Name == name })
 	return found, l.explain(err)
 }
 
 func (l *Ledger) tokens(in querier, wanted func(receipts.Token) bool) (found []*Token, err error) {
-	rows, err := factRows(in, receipts.KindToken, "")
+	rows, err := storedFacts[receipts.Token](in, receipts.KindToken, "")
 	if err != nil {
 		return nil, err
 	}
 	for _, r := range rows {
-		if strings.HasPrefix(r.id, receipts.KindTokenRevocation) {
-			continue
-		}
-		token := new(Token)
-		record, err := receipts.ParseRecord(r.record)
-		if err != nil || record.Kind != receipts.KindToken || json.Unmarshal(record.Payload, &token.Token) != nil {
-			return nil, receipts.BadRecord(r.position, "it is not a token")
-		}
+		token := &Token{Token: r.fact}
 		if !wanted(token.Token) {
 			continue
 		}
-		if _, err := l.authenticate(r); err != nil {
+		if _, err := l.authenticate(r.row); err != nil {
 			return nil, err
 		}
 		if token.State, err = l.tokenState(in, token.Token); err != nil {

@@ -54,6 +54,9 @@ func (l *Ledger) verify(ctx context.Context, trust receipts.Trust) (report recei
 
 // startSnapshot reads the head while no writer can move the count or the key on.
 func (l *Ledger) startSnapshot(from querier) (*head, int64, error) {
+	if err := l.settle(); err != nil {
+		return nil, 0, err
+	}
 	folder, err := lockFolder(l.dir)
 	if err != nil {
 		return nil, 0, err
