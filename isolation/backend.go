@@ -83,6 +83,11 @@ type Job struct {
 	// Lost is called if the sandbox ends before Admit has returned. It is set with Preload.
 	Lost func()
 
+	// Called, if set, blocks until a standby's call has come and has been authorized, and
+	// fills in what Admit would. A backend may use it to load, but not to start, the
+	// guest's code while the intent is written. Admit does not need it to be called.
+	Called func() error
+
 	// Admit blocks until the intent is on disk. A backend prepares the sandbox
 	// first, and starts no code of the guest unless Admit returns nil. A job may be
 	// prepared ahead of its call, so Admit can fill in a command's Argv, the Input

@@ -28,7 +28,11 @@ func (r *Registry) approval(ctx context.Context, p *Plan, openLog logOpener) (*r
 	}
 	given := &receipts.Approval{Approver: r.actor(approval.Approver).Name, Method: receipts.ByPrompt}
 	// Policy may have changed while the person thought.
-	if denials := r.judge(p); len(denials) > 0 {
+	rules, err := r.Policy()
+	if err != nil {
+		return nil, err
+	}
+	if denials := r.judge(p, rules); len(denials) > 0 {
 		return nil, denials[0]
 	}
 	decision, err := r.mayApprove(given.Approver, given.Method, 0, p.receipt)

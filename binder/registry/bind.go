@@ -68,13 +68,13 @@ func (r *Registry) bind(ctx context.Context, target Target, reuseBinding bool) (
 	if err = cmp.Or(err, decision.Err()); err != nil {
 		return nil, err
 	}
-	resolved, err := r.resolve(ctx, target, reuseBinding)
+	resolved, err := r.resolve(ctx, target, reuseBinding, nil)
 	return resolved.Binding, err
 }
 
 // resolve is for a target that policy allows. It reuses a recent resolution of the
 // locator and, if asked to, the binding that was made from it.
-func (r *Registry) resolve(ctx context.Context, target Target, reuseBinding bool) (bound, error) {
+func (r *Registry) resolve(ctx context.Context, target Target, reuseBinding bool, hold *hold) (bound, error) {
 	b, err := r.binderFor(target.Locator)
 	if err != nil {
 		return bound{}, err
@@ -104,6 +104,9 @@ func (r *Registry) resolve(ctx context.Context, target Target, reuseBinding bool
 		}
 	}
 
+	if err := hold.take(); err != nil {
+		return bound{}, err
+	}
 	binding, err := b.Bind(ctx, req, r.Host(target))
 	if err != nil {
 		return bound{}, err

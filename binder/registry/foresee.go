@@ -76,12 +76,9 @@ func approvalReasons(decision policy.Decision) (reasons []string) {
 // Rehearse is Plan without the backend's trial or the search for an approval. It
 // does not open the log.
 func (r *Registry) Rehearse(ctx context.Context, call Call) (*Plan, error) {
-	release, err := r.store.Hold()
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	plan, err := r.plan(ctx, call)
+	hold := &hold{store: r.store}
+	defer hold.release()
+	plan, err := r.plan(ctx, call, hold)
 	if err == nil {
 		plan.files.close()
 	}

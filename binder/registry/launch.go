@@ -19,6 +19,13 @@ import (
 // launch syncs the intent while the backend prepares the sandbox. It concludes the
 // attempt, unless the log finds its approval or its key taken.
 func (a *attempt) launch(ctx context.Context) {
+	waiting := a.registry.standbys.take(a.plan)
+	if waiting == nil {
+		if err := a.registry.openContent(ctx, a.plan); err != nil {
+			a.fail(receipts.Rejected, err)
+			return
+		}
+	}
 	job := a.plan.job()
 	access, err := openAccess(a.plan.Grants, egress.Config{Upstream: http.ProxyFromEnvironment, ByAddress: true}, job)
 	if err != nil {
@@ -28,11 +35,8 @@ func (a *attempt) launch(ctx context.Context) {
 	record := a.intent()
 	// An intent that uses something up waits until the backend has accepted the job.
 	begun := a.Receipt.Idempotency == nil && (a.Receipt.Approval == nil || a.Receipt.Approval.Method != receipts.BySingle)
-	waiting := a.registry.standbys.take(a.plan)
-	if waiting != nil {
-		_, begun = record(), true // Admit gets the same result
-	} else if begun {
-		go record() //nolint:errcheck // so does this
+	if begun && waiting == nil {
+		go record() //nolint:errcheck // Admit gets the same result
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -43,7 +47,7 @@ func (a *attempt) launch(ctx context.Context) {
 		err := record()
 		begun = true
 		if admitted = err == nil; admitted {
-			a.releaseStore()
+			a.plan.hold.release()
 		}
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -51,7 +50,9 @@ type Plan struct {
 	stdin   []byte
 	sealed  bool
 	backend Backend
-	files   files
+	hold    *hold
+	// files is not opened while a standby has the same content.
+	files files
 	// receipt is the attempt's, as far as it is known before launch.
 	receipt *receipts.Receipt
 	// unrecorded is the policy that decided, until the log is known to hold it.
@@ -61,17 +62,17 @@ type Plan struct {
 // Plan is the first half of Run, and a trial of the backend. It runs no code of
 // the artifact, reads no secret, asks no Approver and leaves no receipt.
 func (r *Registry) Plan(ctx context.Context, call Call) (*Plan, error) {
-	release, err := r.store.Hold()
-	if err != nil {
-		return nil, err
-	}
-	defer release()
+	hold := &hold{store: r.store}
+	defer hold.release()
 	call.Stdin = nil
-	plan, err := r.plan(ctx, call)
+	plan, err := r.plan(ctx, call, hold)
 	if err != nil || plan.Binding == nil {
 		return plan, err
 	}
-	defer plan.files.close()
+	defer func() { plan.files.close() }()
+	if len(plan.Obstacles) == 0 {
+		plan.obstruct(r.openContent(ctx, plan))
+	}
 	if len(plan.Obstacles) == 0 {
 		// A sandbox is prepared and never admitted, so the backend makes its own checks.
 		job := plan.job()
@@ -92,17 +93,20 @@ func (r *Registry) Plan(ctx context.Context, call Call) (*Plan, error) {
 
 var errOnlyPlanned = errors.New("the call was only planned")
 
-// plan fails only if binding does. The caller holds the store.
-func (r *Registry) plan(ctx context.Context, call Call) (*Plan, error) {
+// plan fails only if binding does. The caller releases the hold.
+func (r *Registry) plan(ctx context.Context, call Call, hold *hold) (*Plan, error) {
 	began := time.Now()
 	call.Actor, call.Describe, call.Locator = r.actor(call.Actor).Name, false, binder.Normalize(call.Locator)
-	p := &Plan{call: call, Actor: call.Actor, Limits: call.Limits.WithDefaults(), ApprovalReasons: []string{}, Obstacles: []*fault.Error{}}
+	p := &Plan{call: call, hold: hold, Actor: call.Actor, Limits: call.Limits.WithDefaults(), ApprovalReasons: []string{}, Obstacles: []*fault.Error{}}
 	if err := call.checkLabels(); err != nil {
 		return nil, err
 	}
 	var origin workload.Origin
-	var err error
-	if p.Policy, origin, err = r.mayBind(call.Target); err != nil {
+	rules, err := r.Policy()
+	if err != nil {
+		return nil, err
+	}
+	if p.Policy, origin, err = r.mayBindUnder(rules, call.Target); err != nil {
 		return nil, err
 	}
 	if p.obstruct(p.Policy.Denials()...); len(p.Obstacles) > 0 {
@@ -130,9 +134,9 @@ func (r *Registry) plan(ctx context.Context, call Call) (*Plan, error) {
 	if len(p.Argv) == 0 && w.Kind == workload.Linux {
 		p.obstruct(fault.New(fault.NoSuchSymbol, "the image has no command of its own").WithHint("give one after --"))
 	}
-	p.obstruct(r.vouch(ctx, p)...)
+	p.obstruct(r.vouch(ctx, p, rules)...)
 	p.receipt = p.draft(r.newID(), origin, began)
-	denials := r.judge(p)
+	denials := r.judge(p, rules)
 	// What is wrong with a file is not for a caller who may not have it to learn.
 	if len(denials) == 0 || r.actor(call.Actor).Local {
 		p.obstruct(grantErrs...)
@@ -141,30 +145,13 @@ func (r *Registry) plan(ctx context.Context, call Call) (*Plan, error) {
 	return p, nil
 }
 
-// acquire binds, and binds afresh if content has been collected since the last time.
-func (r *Registry) acquire(ctx context.Context, p *Plan) error {
-	var openErr error
-	for _, reuse := range []bool{true, false} {
-		resolved, err := r.resolve(ctx, p.call.Target, reuse)
-		if err != nil {
-			return err
-		}
-		p.Binding, p.BindingDigest = resolved.Binding, resolved.digest
-		if p.files, openErr = r.open(ctx, p.Binding.Workload); !errors.Is(openErr, fs.ErrNotExist) {
-			break
-		}
-	}
-	p.obstruct(openErr)
-	return nil
-}
-
 // vouch finds who signed the content. A bad signature is an obstacle, and a
 // change of signer a reason for approval.
-func (r *Registry) vouch(ctx context.Context, p *Plan) (errs []error) {
-	rules, err := r.Policy()
-	if err != nil || r.config.Voucher == nil {
-		return nil // judge reports a bad policy
+func (r *Registry) vouch(ctx context.Context, p *Plan, rules *policy.Policy) (errs []error) {
+	if r.config.Voucher == nil {
+		return nil
 	}
+	var err error
 	if p.Provenance, err = r.Provenance(ctx, p.call.Target, p.Binding, rules.ReadsProvenance); err != nil {
 		return []error{err}
 	}
@@ -180,11 +167,7 @@ func (r *Registry) vouch(ctx context.Context, p *Plan) (errs []error) {
 }
 
 // judge asks policy about the call as it now stands, and returns the denials.
-func (r *Registry) judge(p *Plan) []error {
-	rules, err := r.Policy()
-	if err != nil {
-		return []error{err}
-	}
+func (r *Registry) judge(p *Plan, rules *policy.Policy) []error {
 	call := r.policyCall(p.receipt)
 	call.Backend = p.Isolation
 	decision, err := rules.Run(r.actor(p.Actor), call)

@@ -82,11 +82,15 @@ func (r *Registry) Origin(target Target) (workload.Origin, error) {
 
 // mayBind asks about a target's source and its runtime's, before either is contacted.
 func (r *Registry) mayBind(target Target) (policy.Decision, workload.Origin, error) {
-	origin, err := r.Origin(target)
-	if err != nil {
-		return nil, origin, err
-	}
 	rules, err := r.Policy()
+	if err != nil {
+		return nil, workload.Origin{}, err
+	}
+	return r.mayBindUnder(rules, target)
+}
+
+func (r *Registry) mayBindUnder(rules *policy.Policy, target Target) (policy.Decision, workload.Origin, error) {
+	origin, err := r.Origin(target)
 	if err != nil {
 		return nil, origin, err
 	}
@@ -94,7 +98,7 @@ func (r *Registry) mayBind(target Target) (policy.Decision, workload.Origin, err
 	if err != nil || target.Runtime == "" {
 		return decision, origin, err
 	}
-	ofRuntime, _, err := r.mayBind(Target{Locator: target.Runtime, Actor: target.Actor})
+	ofRuntime, _, err := r.mayBindUnder(rules, Target{Locator: target.Runtime, Actor: target.Actor})
 	return append(decision, ofRuntime...), origin, err
 }
 

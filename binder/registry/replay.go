@@ -40,7 +40,7 @@ func (a *attempt) firstRun(ctx context.Context) (*receipts.Receipt, error) {
 	if claim.RequestDigest != a.Receipt.Idempotency.RequestDigest {
 		return nil, conflict
 	}
-	a.releaseStore()
+	a.plan.hold.release()
 	for pause := time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		entry, err := log.Get(claim.ReceiptID)
 		if err == nil && !a.plan.sameStdin(entry.Receipt) {

@@ -36,29 +36,22 @@ func (r *Registry) Run(ctx context.Context, call Call) (*Outcome, error) {
 		defer openLog() //nolint:errcheck // only waits, so that nothing outlives the call
 	}
 
-	release, err := r.store.Hold()
-	if err != nil {
-		return nil, err
-	}
-	release = sync.OnceFunc(release)
-	defer release()
-	plan, err := r.plan(ctx, call)
+	hold := &hold{store: r.store}
+	defer hold.release()
+	plan, err := r.plan(ctx, call, hold)
 	if err != nil {
 		return nil, err
 	}
 	if plan.Binding == nil {
 		return nil, plan.Obstacles[0]
 	}
-	defer plan.files.close()
-	if plan.files.module == "" {
-		// A tree has a lock of its own. A module has only the store's, until it is admitted.
-		release()
-	}
+	defer func() { plan.files.close() }()
+	plan.releaseSpareHold()
 	if call.Planned != nil {
 		call.Planned()
 	}
 
-	a := &attempt{registry: r, plan: plan, openLog: openLog, releaseStore: release, Outcome: Outcome{Receipt: plan.receipt}}
+	a := &attempt{registry: r, plan: plan, openLog: openLog, Outcome: Outcome{Receipt: plan.receipt}}
 	for a.Receipt.State == "" {
 		a.advance(ctx)
 	}
@@ -86,10 +79,9 @@ func inBackground[T any](work func() (T, error)) func() (T, error) {
 // attempt is one call that has a binding, on its way to its receipt.
 type attempt struct {
 	Outcome
-	registry     *Registry
-	plan         *Plan
-	openLog      logOpener
-	releaseStore func()
+	registry *Registry
+	plan     *Plan
+	openLog  logOpener
 }
 
 // advance concludes the attempt, unless another call took its approval or its

@@ -1,7 +1,10 @@
 package registry
 
 import (
+	"cmp"
 	"context"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -27,11 +30,15 @@ const (
 // no secret and nothing of any call, and takes one.
 type standby struct {
 	key      standbyKey
+	binding  digest.Digest
 	memory   int64
 	preloads bool
 	// policy and approval are what allowed the call that it is modelled on.
 	policy   digest.Digest
 	approval *receipts.Approval
+
+	// content is the path of its root or module, once that is open.
+	content atomic.Pointer[string]
 
 	stop context.CancelFunc
 	call chan *isolation.Job
@@ -58,7 +65,7 @@ func (p *Plan) standbyKey() standbyKey {
 func newStandby(model *Plan) *standby {
 	approval, w := model.receipt.Approval, model.Binding.Workload
 	return &standby{
-		key: model.standbyKey(), memory: model.Limits.MemoryBytes, policy: model.receipt.Policy.Digest, approval: approval,
+		key: model.standbyKey(), binding: model.BindingDigest, memory: model.Limits.MemoryBytes, policy: model.receipt.Policy.Digest, approval: approval,
 		// Code may start early only if any call of it would be allowed.
 		preloads: w.Kind == workload.Linux && w.Convention == workload.Call && (approval == nil || approval.Method == receipts.ByStanding),
 		call:     make(chan *isolation.Job, 1), ready: make(chan struct{}), done: make(chan struct{}),
@@ -80,19 +87,27 @@ func (s *standby) live(ctx context.Context, r *Registry, backend Backend, w work
 		return
 	}
 	defer content.close()
+	s.content.Store(new(cmp.Or(content.root, content.module)))
 	job := newJob(w, content, nil, authority.Grants{}, chosen.WithDefaults())
 	job.Required, job.Standby, job.Lost = required(chosen), true, func() { r.standbys.dismiss(s) }
 	if s.preloads {
 		job.Preload = 2 * standbyLifetime
 	}
+	var call *isolation.Job
 	job.Admit = func() error {
+		if err := job.Called(); err != nil {
+			return err
+		}
+		return call.Admit()
+	}
+	job.Called = sync.OnceValue(func() error {
 		close(s.ready)
 		for began, checks := time.Now(), time.Tick(recheckEvery); ; {
 			select {
-			case call := <-s.call:
+			case call = <-s.call:
 				job.Argv, job.Input, job.Reply = call.Argv, call.Input, call.Reply
 				job.Stdin, job.Stdout, job.Stderr = call.Stdin, call.Stdout, call.Stderr
-				return call.Admit()
+				return nil
 			case <-ctx.Done():
 				return ctx.Err()
 			case <-checks:
@@ -101,7 +116,7 @@ func (s *standby) live(ctx context.Context, r *Registry, backend Backend, w work
 				}
 			}
 		}
-	}
+	})
 	s.result, s.err = backend.Run(ctx, job)
 }
 

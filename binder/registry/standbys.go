@@ -6,6 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -21,6 +24,16 @@ type standbys struct {
 	mu      sync.Mutex
 	waiting []*standby // oldest first
 	closed  bool
+}
+
+// haveContent reports whether one waits with a binding's content, which the store has not since dropped.
+func (s *standbys) haveContent(binding digest.Digest) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.waiting, func(waiting *standby) bool {
+		path := waiting.content.Load()
+		return waiting.binding == binding && path != nil && filestamp.At(*path) != filestamp.Stamp{}
+	})
 }
 
 // take gives an authorized call its standby, if there is one.

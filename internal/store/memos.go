@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/opencontainers/go-digest"
+
+	"github.com/capbroker/capbroker/internal/plainfile"
 )
 
 func (s *Store) memoPath(key string) string {
@@ -34,7 +36,7 @@ func (s *Store) remember(key string, value []byte) error {
 
 // Recall returns what Remember kept.
 func (s *Store) Recall(key string) ([]byte, bool) {
-	file, err := os.Open(s.memoPath(key))
+	file, err := plainfile.Open(s.memoPath(key), os.O_RDONLY)
 	if err != nil {
 		return nil, false
 	}

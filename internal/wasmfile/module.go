@@ -14,7 +14,9 @@ const (
 
 // Module is the interface of a core module.
 type Module struct {
-	Imports []Import
+	// StartsItself says that making an instance runs code of the module.
+	StartsItself bool
+	Imports      []Import
 	// Exports holds the functions only, in the module's order.
 	Exports []Export
 }

@@ -16,6 +16,7 @@ const (
 	importSection   = 2
 	functionSection = 3
 	exportSection   = 7
+	startSection    = 8
 
 	// sectionOrder lists the ids of sections as they must appear.
 	sectionOrder = "\x01\x02\x03\x04\x05\x0d\x06\x07\x08\x09\x0c\x0a\x0b"
@@ -91,6 +92,9 @@ func (p *parser) section(id byte) {
 		p.each("functions", maxEntries, p.function)
 	case exportSection:
 		p.each("exports", maxEntries, p.exported)
+	case startSection:
+		p.module.StartsItself = true
+		p.skipSection()
 	default:
 		p.skipSection()
 	}

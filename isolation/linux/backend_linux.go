@@ -134,28 +134,50 @@ func preloads(job *isolation.Job) bool {
 
 // admit starts the guest: before its admission if it preloads, and otherwise after.
 func admit(ctx context.Context, job *isolation.Job, sandbox *spawn.Sandbox) error {
-	if preloads(job) {
+	admitted := func() error {
+		if err := job.Admit(); err != nil {
+			return err
+		}
+		return sandbox.SetDeadline(job.Limits.Timeout())
+	}
+	switch {
+	case preloads(job):
 		if err := sandbox.SetDeadline(job.Preload); err != nil {
 			return err
 		}
 		sandbox.Release(spawn.Command(guest.CommandOf(job)))
-		var admitted atomic.Bool
-		defer admitted.Store(true)
+		var called atomic.Bool
+		defer called.Store(true)
 		go func() {
-			if sandbox.AwaitEnd(); !admitted.Load() {
+			if sandbox.AwaitEnd(); !called.Load() {
 				job.Lost()
 			}
 		}()
-	}
-	if err := job.Admit(); err != nil {
+		return admitted()
+	case job.Called != nil:
+		if err := job.Called(); err != nil {
+			return err
+		}
+		err := sandbox.ReleaseIf(spawn.Command(guest.CommandOf(job)), func() error {
+			if err := admitted(); err != nil || ctx.Err() == nil {
+				return err
+			}
+			return errUnwanted
+		})
+		if errors.Is(err, errUnwanted) {
+			return nil
+		}
 		return err
 	}
-	err := sandbox.SetDeadline(job.Limits.Timeout())
-	if err == nil && !preloads(job) && ctx.Err() == nil {
+	err := admitted()
+	if err == nil && ctx.Err() == nil {
 		sandbox.Release(spawn.Command(guest.CommandOf(job)))
 	}
 	return err
 }
+
+// errUnwanted is for a call that was cancelled by the time of its admission.
+var errUnwanted = errors.New("the call is no longer wanted")
 
 // supervise sees the guest through, and accounts for its end.
 func supervise(ctx context.Context, p *plan, sandbox *spawn.Sandbox, group *cgroup.Group, pipes *stdio.Pipes) (isolation.Result, error) {

@@ -2,6 +2,7 @@ package wasi
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
@@ -65,7 +66,18 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 	if err != nil {
 		return isolation.Result{}, err
 	}
-	return b.supervise(ctx, job, order)
+	module, err := os.Open(job.Module)
+	if err != nil {
+		return isolation.Result{}, notStarted(err)
+	}
+	defer module.Close()
+	result, err := b.supervise(ctx, job, order, module)
+	if errors.Is(err, errLate) {
+		admitted := *job
+		admitted.Called, admitted.Admit = nil, func() error { return nil }
+		return b.supervise(ctx, &admitted, order, module)
+	}
+	return result, err
 }
 
 func (b *Backend) order(job *isolation.Job) (order *worker.Order, err error) {

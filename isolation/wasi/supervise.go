@@ -3,6 +3,7 @@ package wasi
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"runtime"
@@ -31,26 +32,52 @@ type process struct {
 	err   error
 }
 
-func (b *Backend) supervise(ctx context.Context, job *isolation.Job, order *worker.Order) (isolation.Result, error) {
+// errLate is for an admission that took longer than the worker's deadline allows for.
+var errLate = errors.New("the worker was confined too long before its admission")
+
+// admit lets a standby's worker confine itself, and make its instance, while the intent is written.
+// A write fails only if the worker is gone, and then its ending says why.
+func (p *process) admit(ctx context.Context, job *isolation.Job) error {
+	var sent time.Time
+	send := func() {
+		if sent.IsZero() && ctx.Err() == nil {
+			sent = time.Now()
+			_ = json.NewEncoder(p.orders).Encode(worker.Call{Argv: asBytes(job.Argv), Input: job.Input})
+		}
+	}
+	if job.Called != nil {
+		if err := job.Called(); err != nil {
+			return err
+		}
+		send()
+	}
+	if err := job.Admit(); err != nil || ctx.Err() != nil {
+		return err
+	}
+	if !sent.IsZero() && time.Since(sent) > worker.Patience {
+		return errLate
+	}
+	send()
+	_, _ = io.WriteString(p.orders, worker.Admission)
+	return nil
+}
+
+func (b *Backend) supervise(ctx context.Context, job *isolation.Job, order *worker.Order, module *os.File) (isolation.Result, error) {
 	p := process{ended: make(chan struct{})}
 	defer b.reaping.Go(p.close)
 	started := make(chan error)
-	b.reaping.Go(func() { p.keep(job, started) })
+	b.reaping.Go(func() { p.keep(module, started) })
 	if err := <-started; err != nil {
-		return isolation.Result{}, fault.New(fault.Backend, "start the WASM worker: %w", err)
+		return isolation.Result{}, notStarted(err)
 	}
 	p.streams.Handed()
 	defer context.AfterFunc(ctx, p.kill)()
 
-	// A write fails only if the worker is gone, and then its ending says why.
 	_ = json.NewEncoder(p.orders).Encode(order)
-	if err := job.Admit(); err != nil {
+	if err := p.admit(ctx, job); err != nil {
 		p.kill()
 		<-p.ended
 		return isolation.Result{}, err
-	}
-	if ctx.Err() == nil {
-		_ = json.NewEncoder(p.orders).Encode(worker.Admission{Argv: asBytes(job.Argv), Input: job.Input})
 	}
 	p.streams.Start(job.Streams())
 
@@ -76,18 +103,22 @@ func (b *Backend) supervise(ctx context.Context, job *isolation.Job, order *work
 	return result, err
 }
 
+func notStarted(err error) error {
+	return isolation.NotStarted(fault.New(fault.Backend, "start the WASM worker: %w", err))
+}
+
 // keep starts the worker and reaps it. On Linux the worker dies with the thread that started it.
-func (p *process) keep(job *isolation.Job, started chan<- error) {
+func (p *process) keep(module *os.File, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	defer close(p.ended)
-	err := p.start(job)
+	err := p.start(module)
 	if started <- err; err == nil {
 		p.state, p.err = p.Wait()
 	}
 }
 
-func (p *process) start(job *isolation.Job) error {
+func (p *process) start(module *os.File) error {
 	program, err := worker.Executable()
 	if err != nil {
 		return err
@@ -95,11 +126,6 @@ func (p *process) start(job *isolation.Job) error {
 	if err := p.streams.Open(false); err != nil {
 		return err
 	}
-	module, err := os.Open(job.Module)
-	if err != nil {
-		return err
-	}
-	defer module.Close()
 	var theirOrders, theirReports *os.File
 	if theirOrders, p.orders, err = os.Pipe(); err != nil {
 		return err

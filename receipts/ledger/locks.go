@@ -4,12 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/capbroker/capbroker/internal/filelock"
+	"github.com/capbroker/capbroker/internal/plainfile"
 )
 
 // lockPatience is how long a writer waits for one that may have been suspended.
@@ -20,7 +20,7 @@ var errLockTimeout = errors.New("another process has held its lock for a minute"
 // lockFolder queues writers in the kernel. SQLite's own lock would keep them
 // apart too, but its waiters poll and sleep.
 func lockFolder(dir string) (*os.File, error) {
-	folder, err := os.Open(dir)
+	folder, err := plainfile.Open(dir, os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +58,9 @@ func (l *Ledger) claimSlot(id string, open []intent) (int, error) {
 		if _, found := slices.BinarySearch(taken, slot); found {
 			continue
 		}
-		file, err := os.OpenFile(l.slotPath(slot), os.O_CREATE, 0o600)
+		file, err := plainfile.Open(l.slotPath(slot), os.O_CREATE)
 		if errors.Is(err, fs.ErrNotExist) && os.Mkdir(l.path(slotsFolder), 0o700) == nil {
-			file, err = os.OpenFile(l.slotPath(slot), os.O_CREATE, 0o600)
+			file, err = plainfile.Open(l.slotPath(slot), os.O_CREATE)
 		}
 		if err != nil {
 			return 0, err
@@ -118,5 +118,5 @@ func (l *Ledger) abandoned(open []intent) ([]intent, error) {
 }
 
 func (l *Ledger) slotPath(slot int) string {
-	return filepath.Join(l.dir, slotsFolder, strconv.Itoa(slot))
+	return l.path(slotsFolder + "/" + strconv.Itoa(slot))
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/authority"
+	"github.com/capbroker/capbroker/internal/plainfile"
 )
 
 // namePattern holds the broker's pid, by which Sweep knows an abandoned group.
@@ -55,10 +56,10 @@ func (g *Group) create(limits authority.Limits) error {
 		}
 		var err error
 		if g.unified {
-			g.Folder, err = open(dir, unix.O_DIRECTORY)
+			g.Folder, err = plainfile.Open(dir, unix.O_DIRECTORY)
 		} else {
 			var tasks *os.File
-			tasks, err = open(filepath.Join(dir, "tasks"), unix.O_WRONLY)
+			tasks, err = plainfile.Open(filepath.Join(dir, "tasks"), unix.O_WRONLY)
 			g.Tasks = append(g.Tasks, tasks)
 		}
 		if err != nil {
@@ -135,7 +136,7 @@ func (g *Group) either(v1, v2 string) string {
 // counters is nil if there is no such file.
 func (g *Group) counters(c Controller, name string) (file *os.File) {
 	if g.Has(c) {
-		file, _ = open(filepath.Join(g.dirs[c], name), unix.O_RDONLY)
+		file, _ = plainfile.Open(filepath.Join(g.dirs[c], name), unix.O_RDONLY)
 	}
 	return file
 }
@@ -184,17 +185,8 @@ func distinct(dirs map[Controller]string) []string {
 	return slices.Compact(slices.Sorted(maps.Values(dirs)))
 }
 
-// open bypasses os.OpenFile, which would register the file with the poller.
-func open(path string, flags int) (*os.File, error) {
-	fd, err := unix.Open(path, flags|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
-	}
-	return os.NewFile(uintptr(fd), path), nil
-}
-
 func write(path string, value any) error {
-	file, err := open(path, unix.O_WRONLY)
+	file, err := plainfile.Open(path, unix.O_WRONLY)
 	if err != nil {
 		return err
 	}

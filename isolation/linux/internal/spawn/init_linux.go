@@ -44,9 +44,12 @@ const (
 func (s *supervisor) supervise() {
 	s.guestPID = clone(&s.guest.args, s.guest)
 	if s.guestPID > 0 && s.started.run() {
-		s.exit.attach(uintptr(s.guestPID))
+		s.exit.open()
 		s.running = 1
-		for !s.guestReaped && s.childChanged() {
+		for !s.guestReaped && s.goesOn() {
+			if s.watched[watchLifeline].Revents != 0 {
+				s.attach()
+			}
 			s.reap(unix.WNOHANG)
 		}
 	}
@@ -75,13 +78,13 @@ func (s *supervisor) report() {
 	}
 }
 
-// childChanged waits for an event. Any but a child's, and any error, ends the sandbox.
+// goesOn waits for an event. Any but a child's or a go-ahead, and any error, ends the sandbox.
 //
 //go:nosplit
 //go:norace
-func (s *supervisor) childChanged() bool {
+func (s *supervisor) goesOn() bool {
 	_, errno := sys(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&s.watched)), uintptr(len(s.watched)), 0)
-	if errno != 0 || s.watched[watchLifeline].Revents != 0 || s.watched[watchDeadline].Revents != 0 {
+	if errno != 0 || s.watched[watchLifeline].Revents&^unix.POLLIN != 0 || s.watched[watchDeadline].Revents != 0 {
 		return false
 	}
 	_, _ = sys(unix.SYS_READ, uintptr(s.watched[watchChildren].Fd), uintptr(unsafe.Pointer(&s.signal)), unsafe.Sizeof(s.signal))
@@ -121,18 +124,22 @@ type exitWatch struct {
 	held bool
 }
 
-func (s *supervisor) watchExit() {
-	s.exit.lastPIDPath, _ = unix.BytePtrFromString("/proc/sys/kernel/ns_last_pid")
-}
-
 //go:nosplit
 //go:norace
-func (w *exitWatch) attach(pid uintptr) {
+func (w *exitWatch) open() {
 	if w.lastPIDPath != nil {
 		const workingFolder = ^uintptr(-unix.AT_FDCWD - 1)
 		w.lastPID, _ = sys(unix.SYS_OPENAT, workingFolder, uintptr(unsafe.Pointer(w.lastPIDPath)), unix.O_RDONLY)
-		_, _, _ = syscall.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_SEIZE, pid, 0, unix.PTRACE_O_TRACEEXIT, 0, 0)
 	}
+}
+
+// attach answers the broker's last go-ahead. From then on, only its hang-up is heard.
+//
+//go:nosplit
+//go:norace
+func (s *supervisor) attach() {
+	s.watched[watchLifeline].Events = 0
+	_, _, _ = syscall.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_SEIZE, uintptr(s.guestPID), 0, unix.PTRACE_O_TRACEEXIT, 0, 0)
 }
 
 // hold turns the status of a stop into that of the exit, or else stops tracing for good.

@@ -93,6 +93,7 @@ func (s *Sandbox) plan(spec Spec, ch channels) *child {
 	before.Call("leave the working folder", unix.SYS_CHDIR, "/")
 	before.await(ch.lifeline)
 
+	spec.Setup.announce(ch.deadline)
 	spec.Setup.await(ch.lifeline)
 	s.files = descriptors(spec.Files)
 
@@ -102,12 +103,12 @@ func (s *Sandbox) plan(spec Spec, ch channels) *child {
 		init.guest.args.flags |= unix.CLONE_INTO_CGROUP
 		init.guest.args.cgroup = uint64(spec.Cgroup.Fd())
 	}
-	init.watched[watchLifeline] = unix.PollFd{Fd: int32(ch.lifeline)} // a hang-up is always reported
+	init.watched[watchLifeline] = unix.PollFd{Fd: int32(ch.lifeline), Events: unix.POLLIN}
 	init.watched[watchDeadline] = unix.PollFd{Fd: int32(ch.deadline), Events: unix.POLLIN}
 	init.watched[watchChildren] = unix.PollFd{Fd: int32(ch.children), Events: unix.POLLIN}
 	init.started.closeAllBut(own...)
 	if spec.EndsAtExit {
-		init.watchExit()
+		init.exit.lastPIDPath, _ = unix.BytePtrFromString("/proc/sys/kernel/ns_last_pid")
 	}
 
 	c := newChild(spec.Namespaces|unix.CLONE_NEWUSER|unix.CLONE_NEWPID, before)
@@ -115,8 +116,8 @@ func (s *Sandbox) plan(spec Spec, ch channels) *child {
 	return c
 }
 
-// execute is the guest's last steps.
-func execute(command Command, files []int) *Script {
+// commandScript is the guest's last steps.
+func commandScript(command Command, files []int) *Script {
 	// A process that the broker started while it unpacked the command holds that file
 	// open for writing, until it first runs and closes what it inherited.
 	script := &Script{busyRetries: 1000, busyPause: unix.NsecToTimespec(int64(2 * time.Millisecond))}
@@ -169,8 +170,20 @@ func (s *Sandbox) SetDeadline(after time.Duration) error {
 // Release lets the guest execute a command, once. If the sandbox has already
 // failed, Wait says why.
 func (s *Sandbox) Release(command Command) {
-	s.init.init.guest.command = execute(command, s.files)
+	s.execute(command)
+	s.watchExit()
+}
+
+func (s *Sandbox) execute(command Command) {
+	s.init.init.guest.command = commandScript(command, s.files)
 	s.goAhead()
+}
+
+// watchExit tells init that the guest is free to be traced.
+func (s *Sandbox) watchExit() {
+	if s.init.init.exit.lastPIDPath != nil {
+		s.goAhead()
+	}
 }
 
 func (s *Sandbox) goAhead() { _, _ = s.lifeline.Write([]byte{0}) }

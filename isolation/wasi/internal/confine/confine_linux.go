@@ -2,6 +2,7 @@ package confine
 
 import (
 	"os"
+	"runtime"
 	"time"
 	"unsafe"
 
@@ -10,9 +11,11 @@ import (
 	"github.com/capbroker/capbroker/authority"
 )
 
-// Process confines every thread of the process. The caller must be locked to its
-// thread, as init is: no_new_privs is set on one, and spreads with the filter.
+// Process confines every thread of the process.
 func Process(mounts []authority.Mount) Applied {
+	// no_new_privs is set on one thread, and spreads with the filter.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	var applied Applied
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		applied.NoNewPrivileges = os.NewSyscallError("prctl", err).Error()

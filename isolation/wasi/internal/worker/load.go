@@ -30,6 +30,10 @@ type guest struct {
 	engine wazero.Runtime
 	code   wazero.CompiledModule
 	config wazero.ModuleConfig
+	// inert says that making its instance is known to run none of its code.
+	inert bool
+	// admit returns once its code may run.
+	admit func()
 }
 
 func (w *worker) load(ctx context.Context, binary []byte) (*guest, error) {
@@ -58,6 +62,9 @@ func (w *worker) load(ctx context.Context, binary []byte) (*guest, error) {
 	}
 	if _, isCommand := g.code.ExportedFunctions()[wasmfile.Start]; !isCommand && w.order.Symbol == "" {
 		return nil, fault.New(fault.NoSuchSymbol, "the module exports no %s", wasmfile.Start).WithHint("name an export with --symbol")
+	}
+	if module, err := wasmfile.Read(bytes.NewReader(binary)); err == nil {
+		g.inert = !module.StartsItself
 	}
 	if err := g.link(ctx); err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 const Name = "cap-wasi-worker"
 
 // Descriptors 0 to 2 are the guest's. The broker writes an Order to ordersFD,
-// and later an Admission. The worker writes Reports to reportsFD. All are JSON.
+// later a Call, and then Admission. The worker writes Reports to reportsFD. All are JSON.
 const (
 	ordersFD  = 3
 	reportsFD = 4
@@ -24,8 +24,15 @@ const (
 	moduleFD = 5
 )
 
-// Admission lets the guest start, and is what only its call can say.
-type Admission struct {
+// Admission lets the guest start.
+const Admission = "true\n"
+
+// Patience is the most that Admission may follow a Call by. The kernel's timer for the
+// deadline is set in between, since a confined worker cannot change it.
+const Patience = 100 * time.Millisecond
+
+// Call is what only the guest's call can say. On it, the worker confines itself.
+type Call struct {
 	Argv [][]byte
 	// Input is for the order's Symbol.
 	Input []byte

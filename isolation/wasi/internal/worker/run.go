@@ -33,19 +33,24 @@ func (w *worker) run(ctx context.Context, g *guest, input []byte) Report {
 	return report
 }
 
-// invoke is where the guest's code first runs: instantiating runs its start section.
+// invoke is where the guest's code first runs.
 func (g *guest) invoke(ctx context.Context, export string, args []uint64) ([]uint64, error) {
+	if !g.inert {
+		g.admit()
+	}
 	instance, err := g.engine.InstantiateModule(ctx, g.code, g.config)
 	if err != nil {
 		return nil, err
 	}
+	function := instance.ExportedFunction(export)
+	g.admit()
 	initialize := instance.ExportedFunction(wasmfile.Initialize)
 	if initialize != nil && export != wasmfile.Start && export != wasmfile.Initialize {
 		if _, err := initialize.Call(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return instance.ExportedFunction(export).Call(ctx, args...)
+	return function.Call(ctx, args...)
 }
 
 func (g *guest) call(ctx context.Context, symbol string, input []byte) Report {

@@ -21,13 +21,19 @@ import (
 
 func init() {
 	if len(os.Args) == 1 && os.Args[0] == Name {
-		w := worker{reports: json.NewEncoder(os.NewFile(reportsFD, "reports"))}
-		report, err := w.work(context.Background())
-		if err != nil {
-			report = Report{Failure: fault.From(err)}
-		}
-		w.finish(report)
+		// The main goroutine is locked to its thread, which makes each pause of it slow.
+		go serve()
+		select {}
 	}
+}
+
+func serve() {
+	w := worker{reports: json.NewEncoder(os.NewFile(reportsFD, "reports"))}
+	report, err := w.work(context.Background())
+	if err != nil {
+		report = Report{Failure: fault.From(err)}
+	}
+	w.finish(report)
 }
 
 // Environment is all that a worker is started with. It needs a second processor
@@ -66,17 +72,18 @@ func (w *worker) work(ctx context.Context) (Report, error) {
 	}
 	w.stage.Store(&stage{began: time.Now(), duration: math.MaxInt64, memoryBytes: math.MaxInt64})
 	rehearse()
-	var admission Admission
-	if orders.Decode(&admission) != nil {
-		return Report{}, fault.New(fault.Cancelled, "the job was not admitted")
+	var call Call
+	if orders.Decode(&call) != nil {
+		return Report{}, errNotAdmitted()
 	}
-	argv := make([]string, len(admission.Argv))
-	for i, word := range admission.Argv {
+	argv := make([]string, len(call.Argv))
+	for i, word := range call.Argv {
 		argv[i] = string(word)
 	}
 	guest.config = guest.config.WithArgs(argv...)
+	guest.admit = sync.OnceFunc(func() { w.awaitAdmission(orders) })
 	held := heapBytes()
-	confine.KillAfter(w.order.Limits.Timeout() + Grace)
+	confine.KillAfter(w.order.Limits.Timeout() + Patience + Grace)
 	confined := confine.Process(w.order.Mounts)
 	w.stage.Store(running(w.order.Limits, held))
 
@@ -86,12 +93,28 @@ func (w *worker) work(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	return w.run(ctx, guest, admission.Input), nil
+	return w.run(ctx, guest, call.Input), nil
+}
+
+func errNotAdmitted() *fault.Error { return fault.New(fault.Cancelled, "the job was not admitted") }
+
+// awaitAdmission does not count the wait against the guest's deadline.
+func (w *worker) awaitAdmission(orders *json.Decoder) {
+	resumed, paused, since := *w.stage.Load(), *w.stage.Load(), time.Now()
+	paused.duration = math.MaxInt64
+	w.stage.Store(&paused)
+	runtime.Gosched() // or Go would soon take the long wait for a long run, and interrupt the guest
+	var admitted bool
+	if orders.Decode(&admitted) != nil || !admitted {
+		w.finish(Report{Failure: errNotAdmitted()})
+	}
+	resumed.began = resumed.began.Add(time.Since(since))
+	w.stage.Store(&resumed)
 }
 
 // rehearse does, before the call, what is slow only the first time.
 func rehearse() {
-	_ = json.Unmarshal([]byte(`{"Argv":[""]}`), new(Admission))
+	_ = json.Unmarshal([]byte(`{"Argv":[""]}`), new(Call))
 	_ = json.NewEncoder(io.Discard).Encode(Report{Confined: new(confine.Applied)})
 	heapBytes()
 }
@@ -104,7 +127,7 @@ func readModule() ([]byte, error) {
 		return nil, err
 	}
 	binary := make([]byte, info.Size())
-	_, err = io.ReadFull(module, binary)
+	_, err = module.ReadAt(binary, 0) // another worker may have shared the offset
 	return binary, err
 }
 
