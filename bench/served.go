@@ -1,6 +1,10 @@
 package main
 
 import (
+	"cmp"
+
+	json "github.com/go-json-experiment/json/v1"
+
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +19,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/capbroker/capbroker/broker"
 	"github.com/capbroker/capbroker/broker/ops"
 	"github.com/capbroker/capbroker/client"
 	"github.com/capbroker/capbroker/e2e/lab"
@@ -31,26 +36,11 @@ func pause() error {
 }
 
 func servedCases() []benchCase {
-	apart := func(name, what, peer string, target float64, want string, sides func(*stage) (side, side)) benchCase {
-		return benchCase{
-			name: "served-" + name, what: "`cap serve`, 100 ms apart: " + what, peer: peer, target: target, turns: 60, want: want,
-			sides: func(s *stage) (side, side) {
-				ours, theirs := sides(s)
-				return ours.after(pause), theirs.after(pause)
-			},
-		}
+	var cases []benchCase
+	for _, via := range []string{viaHTTP, viaRPC, viaMCP} {
+		cases = append(cases, callsApart(via)...)
 	}
-	python := func(c pythonCall, target float64, want string) benchCase {
-		return apart(c.project, "`"+c.project+"."+c.function+"`", "Python, unconfined", target, want,
-			func(s *stage) (side, side) { return s.servedCall(c), s.plainCall(c) })
-	}
-	return []benchCase{
-		apart("echo", "busybox `echo`", "bubblewrap", 0.5, greeting,
-			func(s *stage) (side, side) { return s.servedEcho("oci:" + s.busybox()), s.bubblewrapEcho() }),
-		python(camelize(), 0.2, "HelloWorld"),
-		python(pythonCall{"numpy", "float64", "42.5"}, 0.05, "42.5"),
-		apart("wasm", "a small WASM module", "bubblewrap", 0.3, greeting,
-			func(s *stage) (side, side) { return s.servedEcho("wasm:" + s.module()), s.bubblewrapEcho() }),
+	return append(cases, []benchCase{
 		{
 			name: "served-floor", what: "No `cap`, 100 ms apart: an HTTP handler that only syncs twice", peer: "bubblewrap", turns: 60, want: greeting,
 			sides: func(s *stage) (side, side) { return s.twoSyncs().after(pause), s.bubblewrapEcho().after(pause) },
@@ -59,9 +49,34 @@ func servedCases() []benchCase {
 			name: "served-saturated", what: "`cap serve`, saturated: 1,000 busybox `echo`s from 16 clients", peer: "two bubblewrap loops",
 			target: 1, turns: 3, want: greeting,
 			sides: func(s *stage) (side, side) {
-				return s.servedEcho("oci:" + s.busybox()).shared(saturatingClients), s.bubblewrapEcho().shared(2)
+				return s.servedEcho(viaHTTP, "oci:"+s.busybox()).shared(saturatingClients), s.bubblewrapEcho().shared(2)
 			},
 		},
+	}...)
+}
+
+func callsApart(via string) []benchCase {
+	apart := func(name, what, peer string, target float64, want string, sides func(*stage) (side, side)) benchCase {
+		return benchCase{
+			name: "served-" + strings.ToLower(via) + "-" + name, what: "Served over " + via + ", 100 ms apart: " + what,
+			peer: peer, target: target, turns: 60, want: want,
+			sides: func(s *stage) (side, side) {
+				ours, theirs := sides(s)
+				return ours.after(pause), theirs.after(pause)
+			},
+		}
+	}
+	python := func(c pythonCall, target float64, want string) benchCase {
+		return apart(c.project, "`"+c.project+"."+c.function+"`", "Python, unconfined", target, want,
+			func(s *stage) (side, side) { return s.servedCall(via, c), s.plainCall(c) })
+	}
+	return []benchCase{
+		apart("echo", "busybox `echo`", "bubblewrap", 0.5, greeting,
+			func(s *stage) (side, side) { return s.servedEcho(via, "oci:"+s.busybox()), s.bubblewrapEcho() }),
+		python(camelize(), 0.2, "HelloWorld"),
+		python(pythonCall{"numpy", "float64", "42.5"}, 0.05, "42.5"),
+		apart("wasm", "a small WASM module", "bubblewrap", 0.3, greeting,
+			func(s *stage) (side, side) { return s.servedEcho(via, "wasm:"+s.module()), s.bubblewrapEcho() }),
 	}
 }
 
@@ -107,16 +122,16 @@ func (s side) shared(loops int) side {
 	}}
 }
 
-func (s *stage) servedEcho(locator string) side {
+func (s *stage) servedEcho(via, locator string) side {
 	request := ops.ExecuteRequest{Args: []string{"echo", greeting}}
 	request.Locator = locator
-	return s.served(request)
+	return s.served(via, request)
 }
 
-func (s *stage) servedCall(c pythonCall) side {
+func (s *stage) servedCall(via string, c pythonCall) side {
 	var request ops.ExecuteRequest
 	request.Locator, request.Symbol, request.Input = "pypi:"+c.project, c.project+"."+c.function, fmt.Appendf(nil, "[%q]", c.argument)
-	return s.served(request, "--index-url", s.indexOf(c.project), "--python", s.python())
+	return s.served(via, request, "--index-url", s.indexOf(c.project), "--python", s.python())
 }
 
 // plainCall starts the same interpreter on the same wheels, installed and compiled.
@@ -126,8 +141,8 @@ func (s *stage) plainCall(c pythonCall) side {
 	return s.command(s.python(), "-S", "-c", fmt.Sprintf("import sys; sys.path.append(%q); import %s; print(%[2]s.%s(%q))", site, c.project, c.function, c.argument))
 }
 
-// served makes a call over HTTP to a server of its own, under a standing approval if it needs one.
-func (s *stage) served(request ops.ExecuteRequest, flags ...string) side {
+// served makes a call to a server of its own, under a standing approval if it needs one.
+func (s *stage) served(via string, request ops.ExecuteRequest, flags ...string) side {
 	home := s.keep(os.MkdirTemp(s.dir, "served"))
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.Command(s.cap, args...)
@@ -138,17 +153,23 @@ func (s *stage) served(request ops.ExecuteRequest, flags ...string) side {
 	rule := fmt.Sprintf(`permit (principal, action == Action::"bind", resource) when { resource.name == %q };`, source)
 	s.check(os.WriteFile(home+"/"+policy.FileName, []byte(policy.Default+rule), 0o600))
 	token := s.keep(lab.Output(command("tokens", "create", "bench", "--role", "agent")))
-	server, err := lab.StartServer(command(append([]string{"serve"}, flags...)...))
-	if !s.check(err) {
+	var execute func() (*broker.Result, error)
+	switch via {
+	case viaHTTP:
+		execute = s.overHTTP(command(append([]string{"serve"}, flags...)...), token, request)
+	case viaRPC:
+		execute = s.overLines(s.rpcLines, command(append([]string{"rpc", "--actor", "bench"}, flags...)...), request)
+	case viaMCP:
+		execute = s.overLines(s.mcpLines, command(append([]string{"mcp-serve", "--actor", "bench"}, flags...)...), request)
+	}
+	if s.err != nil {
 		return side{}
 	}
-	s.closers = append(s.closers, func() { _ = server.Stop() })
-	agent := &client.Client{URL: server.URL, Token: token, HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: saturatingClients}}}
-	if refused, err := agent.Execute(s.ctx, request); fault.Is(err, fault.ApprovalRequired) {
+	if refused, err := execute(); fault.Is(err, fault.ApprovalRequired) {
 		s.keep(lab.Output(command("approve", refused.Receipt.ID, "--standing", "1h")))
 	}
 	return side{run: func() (string, error) {
-		result, err := agent.Execute(s.ctx, request)
+		result, err := execute()
 		if err != nil {
 			return "", err
 		}
@@ -157,4 +178,41 @@ func (s *stage) served(request ops.ExecuteRequest, flags ...string) side {
 		}
 		return strings.TrimSpace(result.Stdout), nil
 	}}
+}
+
+func (s *stage) overHTTP(cmd *exec.Cmd, token string, request ops.ExecuteRequest) func() (*broker.Result, error) {
+	server, err := lab.StartServer(cmd)
+	if !s.check(err) {
+		return nil
+	}
+	s.closers = append(s.closers, func() { _ = server.Stop() })
+	agent := &client.Client{URL: server.URL, Token: token, HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: saturatingClients}}}
+	return func() (*broker.Result, error) { return agent.Execute(s.ctx, request) }
+}
+
+// overLines encodes each request and decodes its whole result, as the HTTP client does.
+func (s *stage) overLines(start func(*exec.Cmd) (door, func()), cmd *exec.Cmd, request ops.ExecuteRequest) func() (*broker.Result, error) {
+	send, stop := start(cmd)
+	s.closers = append(s.closers, stop)
+	return func() (*broker.Result, error) {
+		params, err := json.Marshal(request)
+		if err != nil {
+			return nil, err
+		}
+		line, err := send("execute", params).run()
+		var reply struct {
+			Result struct {
+				broker.Result
+				StructuredContent *broker.Result `json:"structuredContent"`
+			} `json:"result"`
+		}
+		if err = cmp.Or(err, json.Unmarshal([]byte(line), &reply)); err != nil {
+			return nil, err
+		}
+		result := cmp.Or(reply.Result.StructuredContent, &reply.Result.Result)
+		if result.Error != nil {
+			return result, result.Error
+		}
+		return result, nil
+	}
 }

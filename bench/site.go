@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -196,43 +195,14 @@ func bodyOf(response *http.Response, err error) (string, error) {
 }
 
 func (t *site) rpcDoor(role string) door {
-	send := t.lines("rpc", "--actor", role, "--role", role)
-	if t.err == nil {
-		t.keep(send("started", []byte("{}")).run()) // any answer says that it is ready
-	}
-	return send
+	return t.stopping(t.rpcLines(t.cmd("rpc", "--actor", role, "--role", role)))
 }
 
 func (t *site) mcpDoor(role string) door {
-	send := t.lines("mcp-serve", "--actor", role)
-	if t.err != nil {
-		return nil
-	}
-	t.keep(send("initialize", []byte(`{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`)).run())
-	return func(operation string, request []byte) side {
-		return send("tools/call", fmt.Appendf(nil, `{"name":"capability_%s","arguments":%s}`, operation, request))
-	}
+	return t.stopping(t.mcpLines(t.cmd("mcp-serve", "--actor", role)))
 }
 
-// lines starts a server that has one JSON-RPC message to a line.
-func (t *site) lines(args ...string) door {
-	cmd := t.cmd(args...)
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
-	if !t.check(cmp.Or(inErr, outErr, cmd.Start())) {
-		return nil
-	}
-	t.stops = append(t.stops, func() { _, _ = in.Close(), cmd.Wait() })
-	replies, sent := bufio.NewReaderSize(out, 1<<20), 0
-	return func(method string, params []byte) side {
-		rest := fmt.Appendf(nil, `"jsonrpc":"2.0","method":%q,"params":%s}`+"\n", method, params)
-		return side{run: func() (string, error) {
-			sent++
-			_, headErr := fmt.Fprintf(in, `{"id":%d,`, sent)
-			if _, err := in.Write(rest); cmp.Or(headErr, err) != nil {
-				return "", cmp.Or(headErr, err)
-			}
-			return replies.ReadString('\n')
-		}}
-	}
+func (t *site) stopping(send door, stop func()) door {
+	t.stops = append(t.stops, stop)
+	return send
 }
