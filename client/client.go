@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"io"
 	"net/http"
 	"strings"
 
@@ -107,11 +106,12 @@ func fetch[Response any](ctx context.Context, c *Client, method, path string, do
 }
 
 func read[Response any](response *http.Response) (*Response, error) {
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
+	const mostAtOnce = 64 << 20
+	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), mostAtOnce)+bytes.MinRead))
+	if _, err := body.ReadFrom(response.Body); err != nil {
 		return nil, err
 	}
-	return decode[Response](body, response.StatusCode)
+	return decode[Response](body.Bytes(), response.StatusCode)
 }
 
 // decode gives a run's document with its error, and any other document or error alone.

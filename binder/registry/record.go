@@ -16,14 +16,26 @@ func (a *attempt) logWithPolicy() (*ledger.Ledger, error) {
 	return log, err
 }
 
-// newID asks the log only in a server. Elsewhere the log is still being opened, under its lock.
+// Expect tells a server that a call is on its way to Run.
+func (r *Registry) Expect() {
+	if log := r.serversLog(); log != nil {
+		log.Wake()
+	}
+}
+
 func (r *Registry) newID() string {
-	if r.config.Standbys > 0 {
-		if log := r.ledgerIfOpen(); log != nil {
-			return log.NewID()
-		}
+	if log := r.serversLog(); log != nil {
+		return log.NewID()
 	}
 	return receipts.NewID()
+}
+
+// serversLog is nil unless the log is open and keeps a journal. It never waits for a command's log to open.
+func (r *Registry) serversLog() *ledger.Ledger {
+	if r.config.Standbys == 0 {
+		return nil
+	}
+	return r.ledgerIfOpen()
 }
 
 // HadVariables reports whether these were the values of a call's variables.

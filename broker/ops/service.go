@@ -71,6 +71,9 @@ func (s *Service) Admit(caller Caller, operation string, request []byte) (Work, 
 	if !slices.Contains(op.Roles, caller.Role) {
 		return nil, fault.New(Forbidden, "the role %q may not use %s", caller.Role, op.Name).WithHint("it is for %v", op.Roles)
 	}
+	if op.Runs {
+		s.parts.Registry.Expect()
+	}
 	do, err := op.prepare(request)
 	if err != nil {
 		return nil, err

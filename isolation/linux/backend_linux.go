@@ -80,7 +80,7 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 	var pipes stdio.Pipes
 	var sandbox *spawn.Sandbox
 	defer func() {
-		b.tidy(job, func() {
+		guest.Tidy(job, &b.tidying, func() {
 			pipes.Close()
 			if sandbox != nil {
 				sandbox.Close()
@@ -111,20 +111,6 @@ func (b *Backend) Run(ctx context.Context, job *isolation.Job) (isolation.Result
 		result.Controls = p.controls
 	}
 	return result, err
-}
-
-// tidy does work that no result waits for. The kernel's teardown interrupts every CPU.
-func (b *Backend) tidy(job *isolation.Job, work func()) {
-	const untilReplied = 2 * time.Millisecond
-	if !job.Standby {
-		b.tidying.Go(work)
-		return
-	}
-	b.tidying.Add(1)
-	time.AfterFunc(untilReplied, func() {
-		defer b.tidying.Done()
-		work()
-	})
 }
 
 // preloads reports whether a job's guest starts before its admission.

@@ -90,7 +90,7 @@ func (b *Backend) order(job *isolation.Job) (order *worker.Order, err error) {
 				WithHint("leave that limit out, or raise it")
 		}
 	}
-	order = &worker.Order{Broker: os.Getpid(), Env: asBytes(job.Env), Mounts: job.Mounts, Limits: job.Limits}
+	order = &worker.Order{Broker: os.Getpid(), Env: asBytes(job.Env), Mounts: job.Mounts, Limits: job.Limits, Lingers: job.Standby}
 	if job.Workload.Convention == workload.Call {
 		order.Symbol = job.Workload.Symbol
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/capbroker/capbroker/fault"
 	"github.com/capbroker/capbroker/internal/stdio"
 	"github.com/capbroker/capbroker/isolation"
+	"github.com/capbroker/capbroker/isolation/internal/guest"
 	"github.com/capbroker/capbroker/isolation/wasi/internal/confine"
 	"github.com/capbroker/capbroker/isolation/wasi/internal/worker"
 	"github.com/capbroker/capbroker/observe"
@@ -64,7 +65,7 @@ func (p *process) admit(ctx context.Context, job *isolation.Job) error {
 
 func (b *Backend) supervise(ctx context.Context, job *isolation.Job, order *worker.Order, module *os.File) (isolation.Result, error) {
 	p := process{ended: make(chan struct{})}
-	defer b.reaping.Go(p.close)
+	defer guest.Tidy(job, &b.reaping, p.close)
 	started := make(chan error)
 	b.reaping.Go(func() { p.keep(module, started) })
 	if err := <-started; err != nil {
@@ -84,9 +85,13 @@ func (b *Backend) supervise(ctx context.Context, job *isolation.Job, order *work
 	confined, last := p.follow(job.Limits.Timeout())
 	var state *os.ProcessState
 	var err error
-	// A worker that is killed and could reach only its streams is not waited for:
-	// freeing its memory takes longer than most calls.
-	if last.Ending == "" || len(job.Mounts) > 0 {
+	// Nothing that the worker said is a reason to let it go on. But one that could reach only
+	// its streams is not waited for: freeing its memory takes longer than most calls.
+	lingers := last.Ending != "" && len(job.Mounts) == 0
+	if !lingers || !job.Standby || p.Signal(syscall.SIGSTOP) != nil || !p.streams.Collect() {
+		p.kill()
+	}
+	if !lingers {
 		<-p.ended
 		if state, err = p.state, p.err; err == nil {
 			last.CPU = state.UserTime() + state.SystemTime()
@@ -148,6 +153,9 @@ func (p *process) start(module *os.File) error {
 func (p *process) kill() { _ = p.Kill() }
 
 func (p *process) close() {
+	if p.Process != nil {
+		p.kill()
+	}
 	p.streams.Close()
 	_ = p.orders.Close()
 	_ = p.reports.Close()
@@ -166,8 +174,6 @@ func (p *process) follow(timeout time.Duration) (confined *confine.Applied, last
 	if reports.Decode(&last) != nil {
 		last = worker.Report{Wall: time.Since(began)}
 	}
-	// Nothing that the worker said is a reason to wait for it without a deadline.
-	p.kill()
 	return first.Confined, last
 }
 

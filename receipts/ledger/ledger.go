@@ -44,6 +44,7 @@ type Ledger struct {
 	mark   mark
 	tip    atomic.Pointer[tip]
 	issued issuedIDs
+	syncs  syncs
 
 	writing sync.Mutex // held through each transaction
 	merging *time.Timer

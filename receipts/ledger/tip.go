@@ -105,7 +105,7 @@ func (l *Ledger) enter(j *journal, batch []*change) (rest []*change) {
 	if t.offset == firstEntry {
 		l.mergeLater()
 	}
-	err := j.add(entries, t.offset)
+	err := l.syncs.time(func() error { return j.add(entries, t.offset) })
 	j.pending = true
 	t.head, t.sum, t.offset = h, sum, t.offset+len(entries)
 	if err != nil {

@@ -143,8 +143,8 @@ func (g *Group) counters(c Controller, name string) (file *os.File) {
 
 func count(counters *os.File, key string) int64 {
 	var text [512]byte
-	n, _ := counters.ReadAt(text[:], 0)
-	for line := range strings.Lines(string(text[:n])) {
+	n, _ := unix.Pread(int(counters.Fd()), text[:], 0) // ReadAt would read again, to find the end
+	for line := range strings.Lines(string(text[:max(n, 0)])) {
 		if value, ok := strings.CutPrefix(line, key); ok {
 			number, _ := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
 			return number

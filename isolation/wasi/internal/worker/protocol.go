@@ -55,6 +55,8 @@ type Order struct {
 	Limits authority.Limits
 	// Symbol is the export to call. It is empty for a command.
 	Symbol string
+	// Lingers has the worker wait to be killed after its last report, so that the broker chooses when.
+	Lingers bool
 }
 
 // Report is one message from the worker. The first has Confined, and is sent

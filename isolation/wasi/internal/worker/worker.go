@@ -28,7 +28,7 @@ func init() {
 }
 
 func serve() {
-	w := worker{reports: json.NewEncoder(os.NewFile(reportsFD, "reports"))}
+	w := worker{orders: os.NewFile(ordersFD, "orders"), reports: json.NewEncoder(os.NewFile(reportsFD, "reports"))}
 	report, err := w.work(context.Background())
 	if err != nil {
 		report = Report{Failure: fault.From(err)}
@@ -43,6 +43,7 @@ func Environment() []string {
 }
 
 type worker struct {
+	orders *os.File
 	order  Order
 	stage  atomic.Pointer[stage]
 	memory linearMemory
@@ -52,7 +53,7 @@ type worker struct {
 }
 
 func (w *worker) work(ctx context.Context) (Report, error) {
-	orders := json.NewDecoder(os.NewFile(ordersFD, "orders"))
+	orders := json.NewDecoder(w.orders)
 	if err := orders.Decode(&w.order); err != nil {
 		return Report{}, err
 	}
@@ -117,6 +118,8 @@ func rehearse() {
 	_ = json.Unmarshal([]byte(`{"Argv":[""]}`), new(Call))
 	_ = json.NewEncoder(io.Discard).Encode(Report{Confined: new(confine.Applied)})
 	heapBytes()
+	runtime.LockOSThread() // which starts a thread
+	runtime.UnlockOSThread()
 }
 
 func readModule() ([]byte, error) {
@@ -143,7 +146,9 @@ func (w *worker) finish(report Report) {
 	report.CPU = time.Duration(used.Nano())
 	// The broker waits for the ends of these, which the exit would close last of all.
 	_, _ = unix.Close(1), unix.Close(2)
-	_ = w.reports.Encode(report)
+	if w.reports.Encode(report) == nil && w.order.Lingers {
+		_, _ = io.Copy(io.Discard, w.orders)
+	}
 	syscall.Exit(0)
 }
 
