@@ -52,6 +52,9 @@ const (
 	// maxRecordBytes keeps out of a log what the reader of its bundle would refuse.
 	maxRecordBytes = MaxBytes + 1<<20
 
+	// recordOverhead is more than a record adds to its payload.
+	recordOverhead = 512
+
 	maxWord      = 64
 	signatureLen = (ed25519.SignatureSize + 2) / 3 * 4
 	trailerLen   = len(prevMember) + 2*tlog.HashSize + len(`"`) + len(signatureMember) + signatureLen + len(recordEnd)
@@ -62,8 +65,9 @@ func (r Record) Sign(signer note.Signer) ([]byte, error) {
 	if !isWord(r.ID) || !isWord(r.Kind) {
 		return nil, fault.New(fault.Usage, "a record's id and kind are 1 to %d of a-z, 0-9 and -", maxWord)
 	}
-	r.unsigned = fmt.Appendf(nil, recordStart+`%s","index":%d,"key":"%08x","kind":"%s","payload":%s`+prevMember+`%x"`,
-		r.ID, r.Index, signer.KeyHash(), r.Kind, r.Payload, r.Prev[:])
+	r.unsigned = fmt.Appendf(make([]byte, 0, len(r.Payload)+recordOverhead), recordStart+`%s","index":%d,"key":"%08x","kind":"%s","payload":`,
+		r.ID, r.Index, signer.KeyHash(), r.Kind)
+	r.unsigned = fmt.Appendf(append(r.unsigned, r.Payload...), prevMember+`%x"`, r.Prev[:])
 	if len(r.unsigned)+trailerLen > maxRecordBytes {
 		return nil, fault.New(fault.TooLarge, "record %s is over %d bytes", r.ID, maxRecordBytes)
 	}
@@ -84,12 +88,16 @@ func (r Record) SignedBy(key note.Verifier) bool {
 // message is DSSE's pre-authentication encoding of the record without its
 // signature member.
 func (r Record) message() []byte {
-	return preAuthenticate(PayloadType, append(slices.Clip(r.unsigned), '}'))
+	return preAuthenticate(PayloadType, r.unsigned, []byte("}"))
 }
 
-// preAuthenticate returns what DSSE signs.
-func preAuthenticate(payloadType string, payload []byte) []byte {
-	return append(fmt.Appendf(nil, "DSSEv1 %d %s %d ", len(payloadType), payloadType, len(payload)), payload...)
+// preAuthenticate returns what DSSE signs, for a payload in parts.
+func preAuthenticate(payloadType string, payload ...[]byte) []byte {
+	size := 0
+	for _, part := range payload {
+		size += len(part)
+	}
+	return slices.Concat(slices.Insert(payload, 0, fmt.Appendf(nil, "DSSEv1 %d %s %d ", len(payloadType), payloadType, size))...)
 }
 
 var errNotRecord = errors.New("it is not a record of format 1")

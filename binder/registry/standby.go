@@ -40,8 +40,9 @@ type standby struct {
 	// content is the path of its root or module, once that is open.
 	content atomic.Pointer[string]
 
-	stop context.CancelFunc
-	call chan *isolation.Job
+	start *time.Timer
+	stop  context.CancelFunc
+	call  chan *isolation.Job
 	// ready is closed once it waits, and done when its Run has returned.
 	ready, done chan struct{}
 	result      isolation.Result

@@ -46,6 +46,9 @@ func (s *standbys) take(p *Plan) *standby {
 	if found == nil {
 		return nil
 	}
+	if found.start.Stop() {
+		found.start.Reset(0) // there is no reply left to wait for
+	}
 	select {
 	case <-found.ready:
 		return found
@@ -74,7 +77,7 @@ func (s *standbys) replenish(model *Plan) {
 	}
 	backend, chosen := model.backend, model.call.Limits
 	s.living.Add(1)
-	time.AfterFunc(afterReply, func() {
+	next.start = time.AfterFunc(afterReply, func() {
 		defer s.living.Done()
 		defer next.stop()
 		next.live(ctx, s.registry, backend, w, chosen)

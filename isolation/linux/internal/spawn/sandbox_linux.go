@@ -48,8 +48,6 @@ type Sandbox struct {
 	// Closing lifeline ends the sandbox. Init closes done.
 	lifeline, done *os.File
 	deadline       int
-	// files are the guest's descriptors, as init inherited them.
-	files []int
 }
 
 // Start makes the namespaces and lets the guest's process run spec.Setup.
@@ -94,8 +92,7 @@ func (s *Sandbox) plan(spec Spec, ch channels) *child {
 	before.await(ch.lifeline)
 
 	spec.Setup.announce(ch.deadline)
-	spec.Setup.await(ch.lifeline)
-	s.files = descriptors(spec.Files)
+	spec.Setup.await(spec.Setup.arrange(descriptors(spec.Files), ch.lifeline))
 
 	// CLONE_VFORK also keeps the OOM killer from taking the broker for the guest.
 	init := &supervisor{guest: newChild(unix.CLONE_VFORK, spec.Setup), started: new(Script), done: uintptr(ch.done)}
@@ -116,21 +113,28 @@ func (s *Sandbox) plan(spec Spec, ch channels) *child {
 	return c
 }
 
+// arrange gives the guest its descriptors, from 0, and closes all others but the
+// lifeline. That it moves to the number returned, which closes with the command's start.
+func (s *Script) arrange(files []int, lifeline int) int {
+	// A source may stand where another is to go, so all move out of the way first.
+	var moved []*Step
+	for _, fd := range append(files, lifeline) {
+		moved = append(moved, s.Call("arrange descriptors", unix.SYS_FCNTL, fd, unix.F_DUPFD, len(files)+1))
+	}
+	for target := range files {
+		s.Call("arrange descriptors", unix.SYS_DUP3, moved[target], target)
+	}
+	s.Call("arrange descriptors", unix.SYS_DUP3, moved[len(files)], len(files), unix.O_CLOEXEC)
+	s.Call("close descriptors", unix.SYS_CLOSE_RANGE, len(files)+1, -1)
+	s.Call("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, new(unix.Sigset_t), 0, sigsetSize)
+	return len(files)
+}
+
 // commandScript is the guest's last steps.
-func commandScript(command Command, files []int) *Script {
+func commandScript(command Command) *Script {
 	// A process that the broker started while it unpacked the command holds that file
 	// open for writing, until it first runs and closes what it inherited.
 	script := &Script{busyRetries: 1000, busyPause: unix.NsecToTimespec(int64(2 * time.Millisecond))}
-	// A source may stand where another is to go, so all move out of the way first.
-	var moved []*Step
-	for _, fd := range files {
-		moved = append(moved, script.Call("arrange descriptors", unix.SYS_FCNTL, fd, unix.F_DUPFD, len(files)))
-	}
-	for target, source := range moved {
-		script.Call("arrange descriptors", unix.SYS_DUP3, source, target)
-	}
-	script.Call("close descriptors", unix.SYS_CLOSE_RANGE, len(files), -1)
-	script.Call("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, new(unix.Sigset_t), 0, sigsetSize)
 	argv, env := script.word(command.Argv), script.word(command.Env)
 	for i, path := range command.Paths {
 		step := script.Call(ExecStage, unix.SYS_EXECVE, path, argv, env)
@@ -175,7 +179,7 @@ func (s *Sandbox) Release(command Command) {
 }
 
 func (s *Sandbox) execute(command Command) {
-	s.init.init.guest.command = commandScript(command, s.files)
+	s.init.init.guest.command = commandScript(command)
 	s.goAhead()
 }
 
