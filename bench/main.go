@@ -27,7 +27,14 @@ func bench() error {
 	runs := flag.Int("runs", 0, "timed turns for each side (default: the case's own number)")
 	targets := flag.Bool("targets", false, "take only the cases that have a target")
 	engine := flag.Bool("own-engine", false, "use the Docker Engine at DOCKER_HOST, and start none")
+	floor := flag.Bool("floor", false, "be the server of the case served-floor")
+	listen := flag.String("listen", "", "the address for -floor")
 	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if *floor {
+		return serveFloor(ctx, *listen)
+	}
 	picked, err := pick(flag.Args())
 	if err != nil {
 		return err
@@ -43,8 +50,6 @@ func bench() error {
 		return restartWithDocker()
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	s, err := newStage(ctx)
 	if err != nil {
 		return err

@@ -7,16 +7,13 @@ import (
 
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/capbroker/capbroker/broker"
@@ -42,8 +39,8 @@ func servedCases() []benchCase {
 	}
 	return append(cases, []benchCase{
 		{
-			name: "served-floor", what: "No `cap`, 100 ms apart: an HTTP handler that only syncs twice", peer: "bubblewrap", turns: 60, want: greeting,
-			sides: func(s *stage) (side, side) { return s.twoSyncs().after(pause), s.bubblewrapEcho().after(pause) },
+			name: "served-floor", what: "No broker and no guest, over HTTP, 100 ms apart: the floor", peer: "bubblewrap", turns: 60, want: greeting,
+			sides: func(s *stage) (side, side) { return s.floor().after(pause), s.bubblewrapEcho().after(pause) },
 		},
 		{
 			name: "served-saturated", what: "`cap serve`, saturated: 1,000 busybox `echo`s from 16 clients", peer: "two bubblewrap loops",
@@ -80,30 +77,6 @@ func callsApart(via string) []benchCase {
 	}
 }
 
-// twoSyncs is less than any served call can do: it judges, runs, signs and decodes nothing.
-func (s *stage) twoSyncs() side {
-	log, err := os.OpenFile(s.path("two-syncs"), os.O_CREATE|os.O_WRONLY|syscall.O_DSYNC, 0o600)
-	if !s.check(err) {
-		return side{}
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, intentErr := log.WriteAt([]byte("intent"), 0)
-		if _, err := log.WriteAt([]byte("receipt"), 0); err == nil && intentErr == nil {
-			_, _ = io.WriteString(w, greeting)
-		}
-	}))
-	s.closers = append(s.closers, server.Close, func() { _ = log.Close() })
-	return side{run: func() (string, error) {
-		response, err := server.Client().Post(server.URL, "", nil)
-		if err != nil {
-			return "", err
-		}
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		return string(body), err
-	}}
-}
-
 // shared spreads saturatedRuns over parallel loops.
 func (s side) shared(loops int) side {
 	return side{run: func() (string, error) {
@@ -122,16 +95,20 @@ func (s side) shared(loops int) side {
 	}}
 }
 
-func (s *stage) servedEcho(via, locator string) side {
+func echoRequest(locator string) ops.ExecuteRequest {
 	request := ops.ExecuteRequest{Args: []string{"echo", greeting}}
 	request.Locator = locator
-	return s.served(via, request)
+	return request
+}
+
+func (s *stage) servedEcho(via, locator string) side {
+	return outputOf(s.executor(via, echoRequest(locator)))
 }
 
 func (s *stage) servedCall(via string, c pythonCall) side {
 	var request ops.ExecuteRequest
 	request.Locator, request.Symbol, request.Input = "pypi:"+c.project, c.project+"."+c.function, fmt.Appendf(nil, "[%q]", c.argument)
-	return s.served(via, request, "--index-url", s.indexOf(c.project), "--python", s.python())
+	return outputOf(s.executor(via, request, "--index-url", s.indexOf(c.project), "--python", s.python()))
 }
 
 // plainCall starts the same interpreter on the same wheels, installed and compiled.
@@ -141,8 +118,8 @@ func (s *stage) plainCall(c pythonCall) side {
 	return s.command(s.python(), "-S", "-c", fmt.Sprintf("import sys; sys.path.append(%q); import %s; print(%[2]s.%s(%q))", site, c.project, c.function, c.argument))
 }
 
-// served makes a call to a server of its own, under a standing approval if it needs one.
-func (s *stage) served(via string, request ops.ExecuteRequest, flags ...string) side {
+// executor makes a call to a server of its own, under a standing approval if it needs one.
+func (s *stage) executor(via string, request ops.ExecuteRequest, flags ...string) (execute func() (*broker.Result, error)) {
 	home := s.keep(os.MkdirTemp(s.dir, "served"))
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.Command(s.cap, args...)
@@ -153,7 +130,6 @@ func (s *stage) served(via string, request ops.ExecuteRequest, flags ...string) 
 	rule := fmt.Sprintf(`permit (principal, action == Action::"bind", resource) when { resource.name == %q };`, source)
 	s.check(os.WriteFile(home+"/"+policy.FileName, []byte(policy.Default+rule), 0o600))
 	token := s.keep(lab.Output(command("tokens", "create", "bench", "--role", "agent")))
-	var execute func() (*broker.Result, error)
 	switch via {
 	case viaHTTP:
 		execute = s.overHTTP(command(append([]string{"serve"}, flags...)...), token, request)
@@ -163,17 +139,21 @@ func (s *stage) served(via string, request ops.ExecuteRequest, flags ...string) 
 		execute = s.overLines(s.mcpLines, command(append([]string{"mcp-serve", "--actor", "bench"}, flags...)...), request)
 	}
 	if s.err != nil {
-		return side{}
+		return nil
 	}
 	if refused, err := execute(); fault.Is(err, fault.ApprovalRequired) {
 		s.keep(lab.Output(command("approve", refused.Receipt.ID, "--standing", "1h")))
 	}
+	return execute
+}
+
+func outputOf(execute func() (*broker.Result, error)) side {
 	return side{run: func() (string, error) {
 		result, err := execute()
 		if err != nil {
 			return "", err
 		}
-		if request.Symbol != "" {
+		if result.Receipt.Symbol != "" {
 			return strings.Trim(string(result.Output), `"`), nil
 		}
 		return strings.TrimSpace(result.Stdout), nil
