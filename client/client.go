@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/capbroker/capbroker/broker"
@@ -137,7 +138,8 @@ func decode[Response any](body []byte, status int) (*Response, error) {
 		return nil, failure
 	}
 	document := new(Response)
-	if err := json.Unmarshal(body, document); err != nil {
+	// The legacy errors would cost a second scan of the whole body.
+	if err := jsonv2.Unmarshal(body, document, json.DefaultOptionsV1(), json.ReportErrorsWithLegacySemantics(false)); err != nil {
 		return nil, unexpected()
 	}
 	if failure != nil {

@@ -22,8 +22,6 @@ const (
 	// recheckEvery is how soon it notices a revocation or a new policy. A call that
 	// comes sooner is judged afresh, as every call is.
 	recheckEvery = time.Second
-	// afterReply keeps the preparation of the next sandbox from slowing this call's reply.
-	afterReply = time.Millisecond
 )
 
 // standby is a backend's Run, held at Admit until a call comes. It has no grant,
@@ -40,7 +38,8 @@ type standby struct {
 	// content is the path of its root or module, once that is open.
 	content atomic.Pointer[string]
 
-	start *time.Timer
+	// hurry starts its preparation, if that has been put off.
+	hurry func()
 	stop  context.CancelFunc
 	call  chan *isolation.Job
 	// ready is closed once it waits, and done when its Run has returned.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/capbroker/capbroker/internal/afterreply"
 	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/workload"
@@ -46,9 +46,7 @@ func (s *standbys) take(p *Plan) *standby {
 	if found == nil {
 		return nil
 	}
-	if found.start.Stop() {
-		found.start.Reset(0) // there is no reply left to wait for
-	}
+	found.hurry()
 	select {
 	case <-found.ready:
 		return found
@@ -76,9 +74,7 @@ func (s *standbys) replenish(model *Plan) {
 		s.waiting[0].stop()
 	}
 	backend, chosen := model.backend, model.call.Limits
-	s.living.Add(1)
-	next.start = time.AfterFunc(afterReply, func() {
-		defer s.living.Done()
+	next.hurry = afterreply.Go(&s.living, func() {
 		defer next.stop()
 		next.live(ctx, s.registry, backend, w, chosen)
 		s.dismiss(next)

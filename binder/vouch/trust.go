@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -55,7 +57,14 @@ func (v *Verifier) readTrust() (t trustFiles, err error) {
 	}
 	name := digest.FromString(t.repository.URL + "\n" + string(t.repository.Anchor)).Encoded()
 	t.repository.Cache = filepath.Join(v.options.Home, "trust", name)
-	t.root, _ = v.readFile(t.fetchedRoot()) // it is fetched when it is needed
+	fetched := t.fetchedRoot()
+	t.root, _ = v.files.Get(fetched, func() ([]byte, error) {
+		root, err := os.ReadFile(fetched)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil // it is fetched when it is needed
+		}
+		return root, err
+	})
 	return t, err
 }
 

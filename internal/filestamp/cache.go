@@ -1,6 +1,8 @@
 package filestamp
 
 import (
+	"errors"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -16,31 +18,52 @@ const settling = 2 * time.Second
 type Cache[T any] struct{ known sync.Map }
 
 type reading[T any] struct {
+	// stamp is zero if there was no file.
 	stamp Stamp
 	value T
 }
 
-// Get calls read, unless the file is as it was before an earlier read that worked.
-// Callers share the value, and must not change it.
+func (r reading[T]) holds(path string) bool {
+	if r.stamp == (Stamp{}) {
+		return isAbsent(path)
+	}
+	return r.stamp == openedStamp(path)
+}
+
+// Get calls read, unless the file is as it was before an earlier read that worked, or
+// is still absent. Callers share the value, and must not change it.
 func (c *Cache[T]) Get(path string, read func() (T, error)) (T, error) {
-	if last, ok := c.known.Load(path); ok && last.(reading[T]).stamp == openedStamp(path) {
+	if last, ok := c.known.Load(path); ok && last.(reading[T]).holds(path) {
 		return last.(reading[T]).value, nil
 	}
-	before, settled := settledStamp(path)
+	// A file that came and went during the read has changed its folder.
+	witness, kind := path, uint32(unix.S_IFREG)
+	for isAbsent(witness) && witness != filepath.Dir(witness) {
+		witness, kind = filepath.Dir(witness), unix.S_IFDIR
+	}
+	before, settled := settledStamp(witness, kind)
+	present := witness == path
 	value, err := read()
-	if settled && err == nil {
-		// A link that pointed elsewhere during the read could later be put back.
-		if after, _ := settledStamp(path); after == before {
-			c.known.Store(path, reading[T]{before, value})
+	// A link that pointed elsewhere during the read could later be put back.
+	if settled && err == nil && At(witness) == before {
+		if !present {
+			before = Stamp{}
 		}
+		c.known.Store(path, reading[T]{before, value})
 	}
 	return value, err
 }
 
-// settledStamp does not open the file, which would release a named pipe's writer.
-func settledStamp(path string) (_ Stamp, settled bool) {
+// isAbsent is false for a link to nothing.
+func isAbsent(path string) bool {
 	var file unix.Stat_t
-	if unix.Stat(path, &file) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG {
+	return errors.Is(unix.Lstat(path, &file), unix.ENOENT)
+}
+
+// settledStamp does not open the file, which would release a named pipe's writer.
+func settledStamp(path string, kind uint32) (_ Stamp, settled bool) {
+	var file unix.Stat_t
+	if unix.Stat(path, &file) != nil || uint32(file.Mode)&unix.S_IFMT != kind { //nolint:unconvert // it is narrower on macOS
 		return Stamp{}, false
 	}
 	return stampOf(&file), clock().Sub(time.Unix(file.Ctim.Unix())) > settling

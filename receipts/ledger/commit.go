@@ -142,7 +142,7 @@ func (l *Ledger) commit(j *journal, batch []*change, own []error) error {
 		l.writeProgress(reached)
 	}
 	if keeps {
-		next := &tip{known: new(knownFacts), reached: reached, head: h, files: l.databaseStamps(), offset: firstEntry, sum: h.seal}
+		next := &tip{known: new(knownFacts), reached: reached, head: h, merged: h.tree.Size, files: l.databaseStamps(), offset: firstEntry, sum: h.seal}
 		if earlier != nil && !*tx.addedFact {
 			next.known = earlier.known
 		}

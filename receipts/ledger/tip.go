@@ -10,7 +10,7 @@ import (
 	"github.com/capbroker/capbroker/internal/filestamp"
 )
 
-// mergeAfter is how long an entry stays in the journal if nobody reads the log.
+// mergeAfter is how long a receipt stays in the journal if nobody reads the log.
 const mergeAfter = 20 * time.Millisecond
 
 // KeepJournal is for a process that makes many runs, and must precede them. Their intents
@@ -28,6 +28,8 @@ type tip struct {
 	reached progress
 
 	head *head
+	// merged is the size of the log that the database holds.
+	merged int64
 	// files exposes a program that wrote to the database and knows of no mark.
 	files [2]filestamp.Stamp
 	// The next entry goes at offset, and follows the MAC sum.
@@ -102,7 +104,8 @@ func (l *Ledger) enter(j *journal, batch []*change) (rest []*change) {
 	if len(entered) == 0 {
 		return rest
 	}
-	if t.offset == firstEntry {
+	// An intent alone can wait, and its caller is spared the timer.
+	if h.tree.Size > t.head.tree.Size && t.head.tree.Size == t.merged {
 		l.mergeLater()
 	}
 	err := l.syncs.time(func() error { return j.add(entries, t.offset) })

@@ -1,0 +1,2 @@
+// Package afterreply puts off work that would slow a server's reply.
+package afterreply
