@@ -66,3 +66,26 @@ func TestWhatWasReadThroughASwappedLinkIsNotKept(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAbsenceIsKeptOnlyIfNothingCameAndWent(t *testing.T) {
+	clock = func() time.Time { return time.Now().Add(time.Hour) }
+	defer func() { clock = time.Now }()
+	dir := t.TempDir()
+	path := filepath.Join(dir, "folder", "file")
+	var cache Cache[string]
+	expect := func(read, want string, meanwhile func()) {
+		t.Helper()
+		if got, _ := cache.Get(path, func() (string, error) { meanwhile(); return read, nil }); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	expect("fleeting", "fleeting", func() {
+		for before := At(dir); At(dir) == before; {
+			errtest.Check(t, os.Mkdir(filepath.Dir(path), 0o700), os.Remove(filepath.Dir(path)))
+		}
+	})
+	expect("absent", "absent", func() {})
+	expect("read again", "absent", func() {})
+	errtest.Check(t, os.Mkdir(filepath.Dir(path), 0o700), os.Symlink("nowhere", path))
+	expect("a dangling link", "a dangling link", func() {})
+}

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -100,22 +101,46 @@ func TestStuckGuestEnds(t *testing.T) {
 
 func TestNothingRunsUnlessAdmitted(t *testing.T) {
 	module := wasmtest.Command(wasmtest.Const(3)+wasmtest.Const(0)+wasmtest.Const(3)+wasmtest.Call(0)+wasmtest.Drop, wasmtest.Import{Name: "path_create_directory", Params: wasmtest.I32 + wasmtest.I32 + wasmtest.I32, Results: wasmtest.I32})
-	module.Data, module.StartSection = "ran", true
-	for _, refusal := range []error{errors.New("the disk is full"), nil} {
+	module.Data = "ran"
+	for i, refusal := range slices.Repeat([]error{errors.New("the disk is full"), nil}, 3) {
+		module.StartSection = i < 4
 		granted, cache := t.TempDir(), t.TempDir()
 		ran := func() bool { _, err := os.Stat(filepath.Join(granted, "ran")); return err == nil }
 		job := jobOf(t, module.Bytes())
 		job.Mounts = []authority.Mount{{Host: granted, Guest: "/out", Writable: true}}
+		if i >= 2 {
+			job.Standby, job.Called = true, func() error { return nil }
+		}
 		job.Admit = func() error {
 			eventually(t, "the module is compiled meanwhile", func() bool { return len(cacheFiles(t, cache)) == 2 })
 			time.Sleep(50 * time.Millisecond) // room for a worker that would not wait
 			if ran() {
-				t.Error("the start section ran before admission")
+				t.Error("the guest ran before admission")
 			}
 			return refusal
 		}
 		if _, err := wasi.New(cache).Run(t.Context(), job); !errors.Is(err, refusal) || ran() != (refusal == nil) {
-			t.Errorf("with refusal %v: error %v, ran %v", refusal, err, ran())
+			t.Errorf("case %d: error %v, ran %v", i, err, ran())
+		}
+	}
+}
+
+// A standby's worker is confined before its admission, with a deadline that it cannot move.
+func TestASlowAdmissionTakesNothingFromTheDeadline(t *testing.T) {
+	t.Parallel()
+	backend := wasi.New(sharedCache)
+	defer func() { must(t, backend.Close()) }()
+	for _, wait := range []time.Duration{70 * time.Millisecond, 700 * time.Millisecond} {
+		job := jobOf(t, wasmtest.Command(wasmtest.Forever("")).Bytes())
+		var admitted time.Time
+		job.Limits.TimeoutMillis, job.Standby = 50, true
+		job.Called = func() error { time.Sleep(100 * time.Millisecond); return nil }
+		job.Admit = func() error { time.Sleep(wait); admitted = time.Now(); return nil }
+		result, err := backend.Run(t.Context(), job)
+		must(t, err)
+		// Making the instance is the guest's own time, and may come first.
+		if expectEnding(t, result, isolation.TimedOut, 137); result.Usage.WallMicros < 50_000 || time.Since(admitted) < time.Millisecond {
+			t.Errorf("after a wait of %v, the guest had %v", wait, time.Since(admitted))
 		}
 	}
 }

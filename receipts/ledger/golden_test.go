@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/capbroker/capbroker/receipts"
 )
 
 // These files are what users have on disk. They are never made again: every
@@ -72,4 +74,15 @@ func TestStoredHashesProveInclusion(t *testing.T) {
 		must(t, err)
 		must(t, tlog.CheckRecord(proof, report.Records, root, r.position, tlog.RecordHash(r.record)))
 	}
+}
+
+// Its server died with a receipt and an intent in the journal, whose unused end is left out.
+func TestFormat2StillOpensVerifiesAndGrows(t *testing.T) {
+	l := open(t, copyLog(t, "testdata/format2"))
+	wantRecovered(t, l, "j2")
+	if entry, err := l.Get("j1"); err != nil || entry.Receipt.State != receipts.Completed {
+		t.Errorf("got %+v, %v", entry, err)
+	}
+	journaled(t, keeper(t, l.dir))
+	wantRecords(t, l, 5)
 }

@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	play := map[string]func(dir string) error{
-		"racer": raceOnce, "looper": runForever, "holder": holdIntent,
+		"racer": raceOnce, "looper": runForever, "server": serveForever, "holder": holdIntent,
 		"reader": useReadOnly, "cramped": runOutOfSpace, "timer": timeRun,
 	}[role]
 	fmt.Println("ready")
@@ -123,13 +123,32 @@ func runForever(dir string) error {
 	}
 }
 
+func serveForever(dir string) error {
+	l, err := Open(dir)
+	if err != nil {
+		return err
+	}
+	for l.KeepJournal(); ; {
+		id := l.NewID()
+		if err := l.Begin(interrupted(id)); err != nil {
+			return err
+		}
+		fmt.Println("launched", id)
+		if err := l.Append(completed(id)); err != nil {
+			return err
+		}
+		fmt.Println("acknowledged", id)
+	}
+}
+
 func TestKillsAtRandomMoments(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 9))
-	for range 6 {
+	for trial := range 6 {
+		roles := []string{"looper", "server"}
 		dir, reached := t.TempDir(), map[string]string{}
 		for round := range 4 {
-			victims := []child{start(t, "looper", dir), start(t, "looper", dir)}
+			victims := []child{start(t, roles[trial%2], dir), start(t, roles[trial/3], dir)}
 			for _, victim := range victims {
 				var lines []string
 				// The first kills land while the log is being made; the rest, in use.
@@ -207,6 +226,10 @@ func useReadOnly(dir string) error {
 	}
 	_, recoverErr := l.Recover()
 	entries, listErr := listAll(l, Query{})
+	if fault.Is(listErr, fault.Unavailable) {
+		fmt.Println(listErr)
+		return l.Close()
+	}
 	report, verifyErr := l.Verify()
 	fmt.Println(len(entries), report.Records, fault.From(l.Begin(interrupted("refused"))).Hint)
 	return errors.Join(recoverErr, listErr, verifyErr, l.Close())
@@ -216,9 +239,11 @@ func TestReadOnlyFolder(t *testing.T) {
 	t.Parallel()
 	withWAL := closedLog(t, 2)
 	must(t, runOnce(withWAL, "in-the-wal", func() {}))
+	withJournal, _, _ := crashed(t)
 	const hint = "make that folder and its files writable"
 	for source, want := range map[string]string{
 		t.TempDir(): hint, withWAL: "3 3 " + hint, closedLog(t, 2, "abandoned"): "2 2 " + hint,
+		withJournal: "the newest receipts are still in",
 	} {
 		dir := copyLog(t, source)
 		files, err := filepath.Glob(filepath.Join(dir, "ledger.*"))

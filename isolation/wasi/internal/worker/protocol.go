@@ -55,7 +55,7 @@ type Order struct {
 	Limits authority.Limits
 	// Symbol is the export to call. It is empty for a command.
 	Symbol string
-	// Lingers has the worker wait to be killed after its last report, so that the broker chooses when.
+	// Lingers has the worker wait to be killed once its guest has returned, so that the broker chooses when.
 	Lingers bool
 }
 

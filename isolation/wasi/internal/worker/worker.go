@@ -33,7 +33,11 @@ func serve() {
 	if err != nil {
 		report = Report{Failure: fault.From(err)}
 	}
-	w.finish(report)
+	// Only here is it certain that the guest is not still running.
+	if w.conclude(report) == nil && w.order.Lingers {
+		_, _ = io.Copy(io.Discard, w.orders)
+	}
+	syscall.Exit(0)
 }
 
 // Environment is all that a worker is started with. It needs a second processor
@@ -134,8 +138,14 @@ func readModule() ([]byte, error) {
 	return binary, err
 }
 
-// finish sends the last report and ends the process. The first caller wins.
+// finish sends the last report and ends the process.
 func (w *worker) finish(report Report) {
+	_ = w.conclude(report)
+	syscall.Exit(0)
+}
+
+// conclude sends the last report. It returns only to its first caller.
+func (w *worker) conclude(report Report) error {
 	w.reporting.Lock()
 	if report.Failure == nil {
 		current := w.stage.Load()
@@ -146,10 +156,7 @@ func (w *worker) finish(report Report) {
 	report.CPU = time.Duration(used.Nano())
 	// The broker waits for the ends of these, which the exit would close last of all.
 	_, _ = unix.Close(1), unix.Close(2)
-	if w.reports.Encode(report) == nil && w.order.Lingers {
-		_, _ = io.Copy(io.Discard, w.orders)
-	}
-	syscall.Exit(0)
+	return w.reports.Encode(report)
 }
 
 // closeInherited closes what the broker itself inherited and so passed on.
