@@ -100,9 +100,7 @@ if not select.select([3], [], [], 0)[0]:
 
 func TestAStandbyThatFillsItsOwnInputDoesNotHoldUpItsCall(t *testing.T) {
 	s := newStandbyTestOf(t, 1, strings.Replace(visitor, "ctypes.CDLL(None).prctl(15, name)", clogger, 1))
-	s.stand(visit("bot", "x"))
-	s.expect(visit("bot", "one"), "", "one")
-	s.awaitImported(1)
+	s.leaveOneWaiting()
 	patience, cancel := context.WithTimeout(t.Context(), 15*time.Second)
 	defer cancel()
 	result, _ := s.Broker.Run(patience, visit("bot", "two"))

@@ -42,7 +42,7 @@ var visitors atomic.Int32
 type standbyTest struct {
 	*testing.T
 	*broker.Broker
-	name string
+	name, home string
 }
 
 func newStandbyTest(t *testing.T, standbys int) standbyTest {
@@ -60,7 +60,7 @@ func newStandbyTestOf(t *testing.T, standbys int, module string) standbyTest {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = b.Close() })
-	return standbyTest{t, b, name}
+	return standbyTest{t, b, name, home}
 }
 
 func visit(actor, word string) broker.Call {
@@ -109,11 +109,16 @@ func (s standbyTest) awaitImported(want int) {
 	}
 }
 
-func TestPreloadedStandbyTakesOneCallAndDiesOnRevocation(t *testing.T) {
-	s := newStandbyTest(t, 4)
-	approval := s.stand(visit("bot", "x"))
+func (s standbyTest) leaveOneWaiting() (approvalID string) {
+	approvalID = s.stand(visit("bot", "x"))
 	s.expect(visit("bot", "one"), "", "one")
 	s.awaitImported(1)
+	return approvalID
+}
+
+func TestPreloadedStandbyTakesOneCallAndDiesOnRevocation(t *testing.T) {
+	s := newStandbyTest(t, 4)
+	approval := s.leaveOneWaiting()
 	s.expect(visit("bot", "two"), "preloaded", "two")
 	s.expect(visit("bot", "three"), "preloaded", "three")
 
@@ -179,9 +184,7 @@ func TestStandbysAreBoundedAndKeepTheDeadline(t *testing.T) {
 
 func TestStandbyThatDiedIsNotGivenACall(t *testing.T) {
 	s := newStandbyTest(t, 4)
-	s.stand(visit("bot", "x"))
-	s.expect(visit("bot", "one"), "", "one")
-	s.awaitImported(1)
+	s.leaveOneWaiting()
 	if err := syscall.Kill(s.guests()[0], syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}

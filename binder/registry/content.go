@@ -1,9 +1,11 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 
 	"github.com/capbroker/capbroker/internal/store"
 )
@@ -57,10 +59,17 @@ func (r *Registry) openContent(ctx context.Context, p *Plan) (err error) {
 	if p.files != (files{}) {
 		return nil
 	}
-	if err = p.hold.take(); err == nil {
+	if err := p.hold.take(); err != nil {
+		return err
+	}
+	defer p.releaseSpareHold()
+	if p.files, err = r.open(ctx, p.Binding.Workload); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// Binding again only refills the store. What is opened is still what was authorized.
+	if _, err = r.resolve(ctx, p.call.Target, false, p.hold); err == nil {
 		p.files, err = r.open(ctx, p.Binding.Workload)
 	}
-	p.releaseSpareHold()
 	return err
 }
 
@@ -69,4 +78,21 @@ func (p *Plan) releaseSpareHold() {
 	if p.files.module == "" {
 		p.hold.release()
 	}
+}
+
+// storedCopy tells a root or a module from one that later takes its path.
+type storedCopy struct {
+	path string
+	file fs.FileInfo
+}
+
+func (f files) storedCopy() *storedCopy {
+	path := cmp.Or(f.root, f.module)
+	file, _ := os.Stat(path) // without it, isStored is false
+	return &storedCopy{path, file}
+}
+
+func (c *storedCopy) isStored() bool {
+	now, _ := os.Stat(c.path)
+	return os.SameFile(c.file, now)
 }

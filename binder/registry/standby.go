@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -35,8 +34,8 @@ type standby struct {
 	policy   digest.Digest
 	approval *receipts.Approval
 
-	// content is the path of its root or module, once that is open.
-	content atomic.Pointer[string]
+	// content is nil until its root or module is open.
+	content atomic.Pointer[storedCopy]
 
 	// hurry starts its preparation, if that has been put off.
 	hurry func()
@@ -87,7 +86,7 @@ func (s *standby) live(ctx context.Context, r *Registry, backend Backend, w work
 		return
 	}
 	defer content.close()
-	s.content.Store(new(cmp.Or(content.root, content.module)))
+	s.content.Store(content.storedCopy())
 	job := newJob(w, content, nil, authority.Grants{}, chosen.WithDefaults())
 	job.Required, job.Standby, job.Lost = required(chosen), true, func() { r.standbys.dismiss(s) }
 	if s.preloads {

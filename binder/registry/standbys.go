@@ -8,7 +8,6 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/capbroker/capbroker/internal/afterreply"
-	"github.com/capbroker/capbroker/internal/filestamp"
 	"github.com/capbroker/capbroker/receipts"
 	"github.com/capbroker/capbroker/workload"
 )
@@ -26,14 +25,24 @@ type standbys struct {
 	closed  bool
 }
 
-// haveContent reports whether one waits with a binding's content, which the store has not since dropped.
-func (s *standbys) haveContent(binding digest.Digest) bool {
+// haveContent reports whether one waits with a binding's content. It stops those whose
+// copy the store has since dropped, as that may have been for damage.
+func (s *standbys) haveContent(binding digest.Digest) (found bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.waiting, func(waiting *standby) bool {
-		path := waiting.content.Load()
-		return waiting.binding == binding && path != nil && filestamp.At(*path) != filestamp.Stamp{}
+	s.waiting = slices.DeleteFunc(s.waiting, func(waiting *standby) bool {
+		content := waiting.content.Load()
+		switch {
+		case waiting.binding != binding || content == nil:
+		case content.isStored():
+			found = true
+		default:
+			waiting.stop()
+			return true
+		}
+		return false
 	})
+	return found
 }
 
 // take gives an authorized call its standby, if there is one.
