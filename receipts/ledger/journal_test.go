@@ -279,3 +279,13 @@ func TestWakeNeverDelaysASlowDisk(t *testing.T) {
 		}
 	}
 }
+
+// The first sync may end between Wake's look at its time and at its speed.
+func TestWakeMayMeetTheFirstSync(t *testing.T) {
+	t.Parallel()
+	l := keeper(t, t.TempDir())
+	l.syncs.quick.Store(true)
+	if l.Wake(); l.syncs.began.Load() != nil {
+		t.Error("a disk that is in use was woken")
+	}
+}

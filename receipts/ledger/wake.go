@@ -31,7 +31,7 @@ func (s *syncs) time(sync func() error) error {
 // pause takes several times as long as the next, so on a quick disk it makes one of nothing.
 func (l *Ledger) Wake() {
 	last := l.syncs.began.Load()
-	if !l.syncs.quick.Load() || time.Since(*last) < dozesAfter || !l.syncs.began.CompareAndSwap(last, new(time.Now())) {
+	if last == nil || !l.syncs.quick.Load() || time.Since(*last) < dozesAfter || !l.syncs.began.CompareAndSwap(last, new(time.Now())) {
 		return
 	}
 	go func() {
