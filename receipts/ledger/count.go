@@ -63,7 +63,7 @@ func (l *Ledger) readProgress() (p progress, _ error) {
 // progressIn takes no lock unless it may have met a write, which a read can see
 // half done: the digits of two times can make one that the clock never showed.
 func (l *Ledger) progressIn(in querier) (progress, error) {
-	if tx, ok := in.(transaction); ok && tx.reached != nil {
+	if tx, ok := in.(transaction); ok {
 		return *tx.reached, nil
 	}
 	if t := tipOf(in); t != nil {

@@ -16,14 +16,14 @@ import (
 )
 
 // The journal file holds a server's newest intents and signed receipts, until they are
-// merged into the database. It has a mark, a spare byte, and then entries: each a length, a body and a
-// MAC of that body and the MAC before. The first follows the seal of the database's head,
-// so a merge voids them all at once. Writing it needs the folder's lock.
+// merged into the database. It has a mark, a spare byte, and then entries: each a length,
+// a body and a MAC of that body and the MAC before. The first follows the seal of the
+// database's head, so a merge voids them all at once. Writing it needs the folder's lock.
 const (
 	lengthBytes = 4
 	// spareByte means nothing, and is written to wake the disk.
-	spareByte = len(mark{})
-	firstEntry  = spareByte + 1
+	spareByte  = len(mark{})
+	firstEntry = spareByte + 1
 	// journalBytes are written when the file is made, so that a sync changes no metadata.
 	journalBytes = 256 << 10
 )
