@@ -30,7 +30,7 @@ func (l *Ledger) Refusal(receiptID string) (*receipts.Refusal, error) {
 	return refusal, l.explain(err)
 }
 
-// approvalOf prefers one that is active. It passes over one that is older than the call,
+// approvalOf prefers one that is active, or will be. It passes over one that is older than the call,
 // which policy evidently no longer honours.
 func (l *Ledger) approvalOf(in querier, call *receipts.Receipt) (best *Approval, _ error) {
 	for _, covers := range []digest.Digest{call.CallDigest, call.ScopeDigest} {
@@ -44,7 +44,7 @@ func (l *Ledger) approvalOf(in querier, call *receipts.Receipt) (best *Approval,
 			return nil, err
 		}
 		for _, approval := range found {
-			if best == nil || approval.State == Active {
+			if best == nil || best.State != Active && Outstanding(approval.State) {
 				best = approval
 			}
 		}
@@ -64,7 +64,7 @@ func (l *Ledger) Refuse(call *receipts.Receipt, refusal receipts.Refusal) error 
 		}
 		switch {
 		case approval == nil:
-		case approval.State == Active:
+		case Outstanding(approval.State):
 			return fault.New(fault.Conflict, "%s has already approved call %s", approval.Approver, call.ID).WithHint("revoke the approval %s first", approval.ID)
 		case approval.State == Spent:
 			return fault.New(fault.Conflict, "%s approved call %s, and it has run", approval.Approver, call.ID).WithHint("a forbid in policy stops the next one")
