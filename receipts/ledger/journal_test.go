@@ -63,7 +63,11 @@ func TestEveryReaderSeesWhatTheJournalHolds(t *testing.T) {
 	for name, count := range map[string]func(l *Ledger, id string) (int64, error){
 		"Size": func(l *Ledger, _ string) (int64, error) { return l.Size() },
 		"Get": func(l *Ledger, id string) (int64, error) {
-			return errtest.Value(l.Get(id))(t).Index + 1, nil
+			entry, err := l.Get(id)
+			if err != nil {
+				return 0, err
+			}
+			return entry.Index + 1, nil
 		},
 		"Prove": func(l *Ledger, id string) (int64, error) { p, err := l.Prove(id); return p.Index + 1, err },
 		"List":  func(l *Ledger, _ string) (int64, error) { all, err := listAll(l, Query{}); return int64(len(all)), err },
