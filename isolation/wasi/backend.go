@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	"github.com/capbroker/capbroker/authority"
@@ -90,7 +91,9 @@ func (b *Backend) order(job *isolation.Job) (order *worker.Order, err error) {
 				WithHint("leave that limit out, or raise it")
 		}
 	}
-	order = &worker.Order{Broker: os.Getpid(), Env: asBytes(job.Env), Mounts: job.Mounts, Limits: job.Limits, Lingers: job.Standby}
+	order = &worker.Order{Broker: os.Getpid(), Env: asBytes(job.Env), Mounts: job.Mounts, Limits: job.Limits}
+	// Only Linux would kill a stopped worker whose broker has died.
+	order.Lingers = job.Standby && runtime.GOOS == "linux"
 	if job.Workload.Convention == workload.Call {
 		order.Symbol = job.Workload.Symbol
 	}

@@ -87,11 +87,11 @@ func (b *Backend) supervise(ctx context.Context, job *isolation.Job, order *work
 	var err error
 	// Nothing that the worker said is a reason to let it go on. But one that could reach only
 	// its streams is not waited for: freeing its memory takes longer than most calls.
-	lingers := last.Ending != "" && len(job.Mounts) == 0
-	if !lingers || !job.Standby || p.Signal(syscall.SIGSTOP) != nil || !p.streams.Collect() {
+	awaited := last.Ending == "" || len(job.Mounts) > 0
+	if awaited || !order.Lingers || p.Signal(syscall.SIGSTOP) != nil || !p.streams.Collect() {
 		p.kill()
 	}
-	if !lingers {
+	if awaited {
 		<-p.ended
 		if state, err = p.state, p.err; err == nil {
 			last.CPU = state.UserTime() + state.SystemTime()
