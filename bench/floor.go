@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/ed25519"
@@ -25,9 +26,9 @@ const floorResult = "result.json"
 
 // floor is less than any served call can do. It checks no token, binds and judges nothing,
 // and runs no guest. It answers with the result of a real call, which is made once.
-func (s *stage) floor() side {
+func (s *stage) floor(via string) side {
 	request := echoRequest("wasm:" + s.module())
-	execute := s.executor(viaHTTP, request)
+	execute := s.executor(via, request)
 	if s.err != nil {
 		return side{}
 	}
@@ -37,6 +38,9 @@ func (s *stage) floor() side {
 	cmd.Dir = s.folder("floor")
 	if !s.check(cmp.Or(err, unencodable, os.WriteFile(cmd.Dir+"/"+floorResult, encoded, 0o600))) {
 		return side{}
+	}
+	if via == viaRPC {
+		return outputOf(s.overLines(s.lines, cmd, request))
 	}
 	return outputOf(s.overHTTP(cmd, "", request))
 }
@@ -50,6 +54,7 @@ type floorServer struct {
 	fromGuest io.Reader
 }
 
+// serveFloor speaks JSON-RPC on its standard streams if it has no address.
 func serveFloor(ctx context.Context, address string) error {
 	var f floorServer
 	var errs [4]error
@@ -59,8 +64,14 @@ func serveFloor(ctx context.Context, address string) error {
 	_, f.key, errs[2] = ed25519.GenerateKey(nil)
 	f.log, errs[3] = os.OpenFile("log", os.O_CREATE|os.O_WRONLY|syscall.O_DSYNC, 0o600)
 	encoded, readErr := os.ReadFile(floorResult)
-	listener, listenErr := net.Listen("tcp", address)
-	if err := cmp.Or(cmp.Or(errs[:]...), readErr, listenErr, json.Unmarshal(encoded, &f.result), guest.Start()); err != nil {
+	if err := cmp.Or(cmp.Or(errs[:]...), readErr, json.Unmarshal(encoded, &f.result), guest.Start()); err != nil {
+		return err
+	}
+	if address == "" {
+		return f.serveLines()
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, `{"URL": "http://%s"}`, listener.Addr())
@@ -70,9 +81,28 @@ func serveFloor(ctx context.Context, address string) error {
 	return nil
 }
 
+func (f *floorServer) serveLines() error {
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		var message struct {
+			ID     int
+			Params ops.ExecuteRequest
+		}
+		if err := json.Unmarshal(lines.Bytes(), &message); err != nil {
+			return err
+		}
+		reply, err := f.call()
+		if err != nil {
+			return err
+		}
+		fmt.Printf(`{"jsonrpc":"2.0","id":%d,"result":%s}`+"\n", message.ID, reply)
+	}
+	return nil
+}
+
 func (f *floorServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	reply, err := f.call(r.Body)
-	if err != nil {
+	malformed := json.NewDecoder(r.Body).Decode(new(ops.ExecuteRequest))
+	reply, err := f.call()
+	if err = cmp.Or(malformed, err); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
@@ -80,10 +110,7 @@ func (f *floorServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(reply)
 }
 
-func (f *floorServer) call(request io.Reader) ([]byte, error) {
-	if err := json.NewDecoder(request).Decode(new(ops.ExecuteRequest)); err != nil {
-		return nil, err
-	}
+func (f *floorServer) call() ([]byte, error) {
 	intent, err := f.result.Receipt.Encode()
 	if err == nil {
 		_, err = f.log.WriteAt(intent, 0)

@@ -37,26 +37,27 @@ func servedCases() []benchCase {
 	for _, via := range []string{viaHTTP, viaRPC, viaMCP} {
 		cases = append(cases, callsApart(via)...)
 	}
-	return append(cases, []benchCase{
-		{
-			name: "served-floor", what: "No broker and no guest, over HTTP, 100 ms apart: the floor", peer: "bubblewrap", turns: 60, want: greeting,
-			sides: func(s *stage) (side, side) { return s.floor().after(pause), s.bubblewrapEcho().after(pause) },
+	for _, via := range []string{viaHTTP, viaRPC} {
+		cases = append(cases, benchCase{
+			name: "served-floor-" + strings.ToLower(via), what: "The floor, with no broker and no guest, over " + via + ", 100 ms apart",
+			peer: "bubblewrap", turns: 100, want: greeting,
+			sides: func(s *stage) (side, side) { return s.floor(via).after(pause), s.bubblewrapEcho().after(pause) },
+		})
+	}
+	return append(cases, benchCase{
+		name: "served-saturated", what: "`cap serve`, saturated: 1,000 busybox `echo`s from 16 clients", peer: "two bubblewrap loops",
+		target: 1, turns: 3, want: greeting,
+		sides: func(s *stage) (side, side) {
+			return s.servedEcho(viaHTTP, "oci:"+s.busybox()).shared(saturatingClients), s.bubblewrapEcho().shared(2)
 		},
-		{
-			name: "served-saturated", what: "`cap serve`, saturated: 1,000 busybox `echo`s from 16 clients", peer: "two bubblewrap loops",
-			target: 1, turns: 3, want: greeting,
-			sides: func(s *stage) (side, side) {
-				return s.servedEcho(viaHTTP, "oci:"+s.busybox()).shared(saturatingClients), s.bubblewrapEcho().shared(2)
-			},
-		},
-	}...)
+	})
 }
 
 func callsApart(via string) []benchCase {
 	apart := func(name, what, peer string, target float64, want string, sides func(*stage) (side, side)) benchCase {
 		return benchCase{
 			name: "served-" + strings.ToLower(via) + "-" + name, what: "Served over " + via + ", 100 ms apart: " + what,
-			peer: peer, target: target, turns: 60, want: want,
+			peer: peer, target: target, turns: 100, want: want,
 			sides: func(s *stage) (side, side) {
 				ours, theirs := sides(s)
 				return ours.after(pause), theirs.after(pause)
