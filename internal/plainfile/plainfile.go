@@ -11,7 +11,7 @@ import (
 func Open(path string, flags int) (*os.File, error) {
 	for {
 		fd, err := unix.Open(path, flags|unix.O_CLOEXEC, 0o600)
-		switch err { //nolint:errorlint // it is a bare errno
+		switch err {
 		case nil:
 			return os.NewFile(uintptr(fd), path), nil
 		case unix.EINTR:

@@ -48,6 +48,17 @@ func replayEntry(tx querier, h *head, body []byte) error {
 	return h.addRecord(tx, record.ID, body)
 }
 
+// mergeAfter is how long a receipt stays in the journal if nobody reads the log.
+const mergeAfter = 20 * time.Millisecond
+
+func (l *Ledger) mergeLater() {
+	if l.merging == nil {
+		// What fails here is left to the next write or read, which reports it.
+		l.merging = time.AfterFunc(mergeAfter, func() { _ = l.merge() })
+	}
+	l.merging.Reset(mergeAfter)
+}
+
 // merge is a transaction with no change of its own, if the journal may hold entries.
 func (l *Ledger) merge() error {
 	j, err := l.openJournal(unix.O_RDONLY)

@@ -2,16 +2,11 @@ package ledger
 
 import (
 	"crypto/rand"
-	"errors"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/capbroker/capbroker/internal/filestamp"
 )
-
-// mergeAfter is how long a receipt stays in the journal if nobody reads the log.
-const mergeAfter = 20 * time.Millisecond
 
 // KeepJournal is for a process that makes many runs, and must precede them. Their intents
 // and receipts then cost one small synced write each, and reach the database a moment
@@ -63,70 +58,4 @@ func (l *Ledger) disownJournal() {
 		defer j.close()
 		_ = j.claim(mark{})
 	}
-}
-
-// errNeedsDatabase is for a change that the journal cannot take. It comes before any effect.
-var errNeedsDatabase = errors.New("the change needs a transaction")
-
-// entering is the querier of a change that goes to the journal. It can read only
-// facts, as the database lacks the newest intents and receipts.
-type entering struct {
-	remembering
-	bodies [][]byte
-}
-
-// enter writes the changes that the journal can take with one sync, and returns the others.
-func (l *Ledger) enter(j *journal, batch []*change) (rest []*change) {
-	t := l.writableTip(j)
-	if t == nil {
-		return batch
-	}
-	var entered []*change
-	var entries []byte
-	h, sum := t.head, t.sum
-	for _, c := range batch {
-		if c.size == 0 || t.offset+len(entries)+c.size+entryOverhead > journalBytes {
-			rest = append(rest, c)
-			continue
-		}
-		tx, draft := &entering{remembering: remembering{l.db, t}}, h.clone()
-		if err := c.apply(tx, draft); errors.Is(err, errNeedsDatabase) {
-			rest = append(rest, c)
-		} else if err != nil {
-			c.err = err
-		} else {
-			for _, body := range tx.bodies {
-				entries, sum = appendEntry(entries, h.key, sum, body)
-			}
-			h, entered = draft, append(entered, c)
-		}
-	}
-	if len(entered) == 0 {
-		return rest
-	}
-	// An intent alone can wait, and its caller is spared the timer.
-	if h.tree.Size > t.head.tree.Size && t.head.tree.Size == t.merged {
-		l.mergeLater()
-	}
-	err := l.syncs.time(func() error { return j.add(entries, t.offset) })
-	j.pending = true
-	t.head, t.sum, t.offset = h, sum, t.offset+len(entries)
-	if err != nil {
-		l.tip.Store(nil) // only the file can say what was kept
-	}
-	for _, c := range entered {
-		c.err = err
-	}
-	return rest
-}
-
-// entryOverhead is more than an entry adds to its payload.
-const entryOverhead = 1024
-
-func (l *Ledger) mergeLater() {
-	if l.merging == nil {
-		// What fails here is left to the next write or read, which reports it.
-		l.merging = time.AfterFunc(mergeAfter, func() { _ = l.merge() })
-	}
-	l.merging.Reset(mergeAfter)
 }

@@ -9,7 +9,8 @@ import (
 type transaction struct {
 	conn *sql.Conn
 	// reached is the count file, which the lock keeps from changing.
-	reached   *progress
+	reached *progress
+	// addedFact ends what a server remembers of the facts.
 	addedFact *bool
 }
 
