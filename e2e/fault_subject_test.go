@@ -221,10 +221,15 @@ func (s *subject) family() (pids []string) {
 	return pids
 }
 
+var suiteBegan = time.Now()
+
+// cgroupsOf passes over those that an earlier process with this pid left, perhaps under another parent.
 func cgroupsOf(pid int) (found []string) {
 	_ = filepath.WalkDir("/sys/fs/cgroup", func(path string, entry fs.DirEntry, _ error) error {
 		if entry != nil && strings.HasPrefix(entry.Name(), fmt.Sprintf("cap-%d-", pid)) {
-			found = append(found, path)
+			if info, err := entry.Info(); err == nil && info.ModTime().After(suiteBegan.Add(-time.Second)) {
+				found = append(found, path)
+			}
 		}
 		return nil
 	})
