@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -64,8 +63,7 @@ func (r *Registry) Provenance(ctx context.Context, target Target, binding *binde
 }
 
 func (r *Registry) bind(ctx context.Context, target Target, reuseBinding bool) (*binder.Binding, error) {
-	decision, _, err := r.mayBind(target)
-	if err = cmp.Or(err, decision.Err()); err != nil {
+	if err := r.mayBind(target); err != nil {
 		return nil, err
 	}
 	resolved, err := r.resolve(ctx, target, reuseBinding, nil)

@@ -36,7 +36,7 @@ func (r *Registry) Foresee(call Call, kind workload.Kind, within Confines) (*Pla
 		return nil, err
 	}
 	var origin workload.Origin
-	if p.Policy, origin, err = r.mayBind(call.Target); err != nil {
+	if p.Policy, origin, err = r.mayBindUnder(rules, call.Target); err != nil {
 		return nil, err
 	}
 	var grantErrs []error

@@ -80,15 +80,17 @@ func (r *Registry) Origin(target Target) (workload.Origin, error) {
 	return workload.Origin{Kind: workload.FromUnknown, Name: binder.Redact(target.Locator)}, err
 }
 
-// mayBind asks about a target's source and its runtime's, before either is contacted.
-func (r *Registry) mayBind(target Target) (policy.Decision, workload.Origin, error) {
+// mayBind fails unless today's policy lets a target be bound.
+func (r *Registry) mayBind(target Target) error {
 	rules, err := r.Policy()
 	if err != nil {
-		return nil, workload.Origin{}, err
+		return err
 	}
-	return r.mayBindUnder(rules, target)
+	decision, _, err := r.mayBindUnder(rules, target)
+	return cmp.Or(err, decision.Err())
 }
 
+// mayBindUnder asks about a target's source and its runtime's, before either is contacted.
 func (r *Registry) mayBindUnder(rules *policy.Policy, target Target) (policy.Decision, workload.Origin, error) {
 	origin, err := r.Origin(target)
 	if err != nil {
@@ -105,8 +107,7 @@ func (r *Registry) mayBindUnder(rules *policy.Policy, target Target) (policy.Dec
 // Vet is for a binder that builds on another locator. It asks policy about that
 // one and gives its stamp's key, so that both hold when the binding is cached.
 func (r *Registry) Vet(target Target) (string, error) {
-	decision, _, err := r.mayBind(target)
-	if err = cmp.Or(err, decision.Err()); err != nil {
+	if err := r.mayBind(target); err != nil {
 		return "", err
 	}
 	var stamp binder.Stamp

@@ -76,7 +76,7 @@ func (h *head) addIntent(tx querier, slot int, id string, payload []byte) error 
 }
 
 // Recover appends the intents whose processes have died, oldest first, and
-// returns them. With none, it is one read. It leaves a log that is read-only, or
+// returns them. It merges the journal first. It leaves a log that is read-only, or
 // whose disk is full, as it is, so that it can still be read.
 func (l *Ledger) Recover() ([]*receipts.Receipt, error) {
 	if l.readOnly {
